@@ -1,0 +1,1 @@
+"""Labelled captures, recorded from real programs in isolated network namespaces."""
