@@ -1,0 +1,1 @@
+"""ZeroMQ links, the messages on them, and the loop that every stage runs."""

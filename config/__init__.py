@@ -1,0 +1,1 @@
+"""Typed settings, the cost matrix and the error that users see."""

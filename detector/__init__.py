@@ -1,0 +1,1 @@
+"""Connection records in, incidents out."""

@@ -1,0 +1,1 @@
+"""Alerts in, firewall entries out."""

@@ -1,0 +1,1 @@
+"""The features of a connection record, and the kernels that compute those which span connections."""

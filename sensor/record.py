@@ -1,0 +1,71 @@
+"""The connection record: what the sensor hands to the detector."""
+
+import ipaddress
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from sensor.features.behaviour import BEHAVIOUR_FEATURES
+from sensor.features.kdd import KDD_FEATURES
+from sensor.packet import ADDRESS
+
+FEATURES = KDD_FEATURES + BEHAVIOUR_FEATURES
+COLUMN = {feature.name: column for column, feature in enumerate(FEATURES)}
+
+
+class ConnState(IntEnum):
+    """Zeek's connection states. The first eleven are also KDD's flags, with the same numbers."""
+
+    SF = 0
+    S0 = 1
+    S1 = 2
+    S2 = 3
+    S3 = 4
+    REJ = 5
+    RSTO = 6
+    RSTR = 7
+    RSTOS0 = 8
+    SH = 9
+    OTH = 10
+    SHR = 11
+    RSTRH = 12
+
+
+RECORD = np.dtype(
+    [
+        ("id", "i8"),  # the same in every record of one connection
+        ("time", "i8"),  # when the record was made; it never runs backwards
+        ("start", "i8"),
+        ("end", "i8"),
+        ("src", ADDRESS),  # the originator
+        ("dest", ADDRESS),
+        ("orig_bytes", "i8"),  # exact, unlike src_bytes and dst_bytes
+        ("resp_bytes", "i8"),
+        ("orig_packets", "u4"),
+        ("resp_packets", "u4"),
+        ("slot", "u4"),  # below max_connections, and this connection's alone from its first record to its last
+        ("src_port", "u2"),  # for ICMP, the type
+        ("dest_port", "u2"),  # for ICMP, the code
+        ("vlan", "u2"),
+        ("proto", "u1"),
+        ("conn_state", "u1"),
+        ("first", "?"),  # made a second after the start, or at the end if sooner; first records are in start order
+        ("final", "?"),  # any other record is an interim one
+        ("provisional", "?"),  # a first record of a TCP connection that is open: its S1, S2 or S3 is no error
+        *((feature.name, "f4") for feature in FEATURES),
+    ],
+    align=True,
+)
+
+
+def feature_matrix(records: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The features of a batch as a float32 matrix, a column for each of `FEATURES`. It is a view, not a copy."""
+    first = RECORD.fields[FEATURES[0].name][1] // 4  # type: ignore[index]
+    return records.view(np.float32).reshape(len(records), RECORD.itemsize // 4)[:, first : first + len(FEATURES)]
+
+
+def address_text(high: int, low: int) -> str:
+    """An address as people write it."""
+    address = ipaddress.IPv6Address(int(high) << 64 | int(low))
+    return str(address.ipv4_mapped or address)

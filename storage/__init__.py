@@ -1,0 +1,1 @@
+"""Alerts and blocks in SQLite; publishes what it has committed."""

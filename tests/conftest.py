@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+def require(condition, reason):
+    """Skip a test that this machine cannot run. CI must be able to run them all, so there it fails."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets and captures."""
+    folder = os.environ.get("WEIR_DATA", "")
+    require(folder and Path(folder).is_dir(), "set WEIR_DATA to the folder of public test data")
+    return Path(folder)
