@@ -20,8 +20,6 @@ PACKET = np.dtype(
         ("time", "i8"),
         ("src", ADDRESS),  # of the innermost IP header, like all that follows
         ("dest", ADDRESS),
-        ("connection", "i8"),  # set by tracking: the id of its connection, or 0 for a duplicate
-        ("ordinal", "u4"),  # set by tracking: 0 for the first packet of a connection
         ("seq", "u4"),  # for ICMP, the second word of its header
         ("ack", "u4"),
         ("payload_start", "u4"),  # in the block's data
@@ -41,6 +39,13 @@ PACKET = np.dtype(
         ("tcp_flags", "u1"),
         ("later_fragment", "?"),  # more payload of a datagram; it carries that datagram's ports, if they are known
         ("wrong_fragment", "?"),  # overlaps another, is misaligned, or ends beyond 65,535 bytes
+        # Tracking fills in the rest.
+        ("from_originator", "?"),
+        ("after_gap", "?"),  # TCP payload before this packet's was not seen
+        ("fresh_bytes", "u4"),  # how much of the end of its TCP payload is new: 0 for a retransmission
+        ("ordinal", "u4"),  # 0 for the first packet of a connection
+        ("slot", "u4"),
+        ("connection", "i8"),  # the id of its connection, or 0 for a duplicate
     ],
     align=True,
 )

@@ -44,7 +44,8 @@ RECORD = np.dtype(
         ("resp_bytes", "i8"),
         ("orig_packets", "u4"),
         ("resp_packets", "u4"),
-        ("slot", "u4"),  # below max_connections, and this connection's alone from its first record to its last
+        ("slot", "u4"),  # at most max_connections, and this connection's alone from its first packet to its last record
+        ("position", "u4"),  # how many of the packets that were tracked along with this batch came before the record
         ("src_port", "u2"),  # for ICMP, the type
         ("dest_port", "u2"),  # for ICMP, the code
         ("vlan", "u2"),
