@@ -1,0 +1,111 @@
+"""The `weir` command. Only the module of the chosen command is imported, so none pays for another's libraries."""
+
+import logging
+import os
+import signal
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from config.errors import WeirError
+from config.places import SERVICE_CONFIG, SERVICE_PLACES, service_is_here
+from config.settings import Settings, load_settings
+from console.terminal import printable
+
+
+class Command(NamedTuple):
+    help: str
+    service: bool = False
+    """On a host with the service, it works with the service's configuration, database and sockets."""
+
+
+COMMANDS = {
+    "config": Command("print a commented configuration with every default", service=True),
+}
+
+
+class Parser(ArgumentParser):
+    """Takes --config at every level, and fails in one line."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_abbrev": False, **options})
+        self.add_argument("--config", type=Path, metavar="FILE", default=SUPPRESS, help="a TOML file of settings")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {printable(message)}; see `{self.prog} --help`\n")
+
+
+def _version() -> str:
+    from importlib.metadata import version  # slow to import
+
+    return f"weir {version('weir-nids')}"
+
+
+def build_parser(words: list[str]) -> Parser:
+    """A parser that lists every command, and knows the options of those among the words."""
+    parser = Parser(
+        prog="weir",
+        description="A network intrusion sensor that decides by least expected cost.",
+        epilog="Start with `weir demo`. `weir COMMAND --help` gives a command's options.",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="print the version")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    chosen = next((word for word in words if word in COMMANDS), None)
+    for name, command in COMMANDS.items():
+        subparser = choices.add_parser(name, help=command.help, description=command.help)
+        if name == chosen:
+            import_module(f"console.commands.{name}").add_arguments(subparser)
+    return parser
+
+
+def read_settings(arguments: Namespace) -> Settings:
+    """The settings for a command line. A stage calls it again to reload."""
+    path = getattr(arguments, "config", None)
+    overrides = {name: value for name, value in vars(arguments).items() if "." in name and value is not None}
+    if COMMANDS[arguments.command].service and (path == SERVICE_CONFIG or (path is None and service_is_here())):
+        return load_settings(SERVICE_CONFIG, overrides, SERVICE_PLACES)
+    return load_settings(path, overrides)
+
+
+class _LogFormat(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        prefix = "" if record.levelno < logging.WARNING else f"weir: {record.levelname.lower()}: "
+        return prefix + printable(record.message)
+
+
+def start_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_LogFormat())
+    log = logging.getLogger("weir")
+    log.handlers = [handler]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+def run(words: list[str]) -> int:
+    """Carry out a command line, and return its exit status."""
+    parser = build_parser(words)
+    arguments = parser.parse_args(words)
+    if arguments.command is None:
+        print(_version() if arguments.version else parser.format_help().rstrip())
+        return 0
+    try:
+        status = import_module(f"console.commands.{arguments.command}").run(arguments, read_settings(arguments))
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (WeirError, OSError) as error:
+        print(f"weir: error: {printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def main() -> NoReturn:
+    start_logging()
+    sys.exit(run(sys.argv[1:]))

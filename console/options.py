@@ -1,0 +1,35 @@
+"""Options that several commands share. One whose `dest` has a dot overrides the setting of that name."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+
+
+def add_database(parser: ArgumentParser) -> None:
+    parser.add_argument("--db", dest="storage.database", metavar="FILE", help="the alert database")
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", dest="detector.model", metavar="M", help="a model file, or modern or nsl-kdd")
+
+
+def add_filter(parser: ArgumentParser) -> None:
+    parser.add_argument("--filter", dest="sensor.filter", metavar="BPF", help="a packet filter, in tcpdump's syntax")
+
+
+def add_interfaces(parser: ArgumentParser) -> None:
+    meaning = "an interface to capture on; repeat it for the two directions of a tap"
+    parser.add_argument("-i", "--interface", dest="sensor.interfaces", action="append", metavar="IFACE", help=meaning)
+
+
+def add_publish(parser: ArgumentParser) -> None:
+    parser.add_argument("--publish", dest="bus.publish", metavar="ENDPOINT", help="where to publish alerts")
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, one object a line")
+
+
+def whole_number(text: str) -> int:
+    """An id, a count or a sequence number."""
+    if not text.isdecimal() or len(text) > 18:
+        raise ArgumentTypeError(f"{text!r} is not a whole number of at most 18 digits")
+    return int(text)
