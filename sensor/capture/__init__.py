@@ -1,0 +1,1 @@
+"""Frames in: from capture files and from network interfaces."""

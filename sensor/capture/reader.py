@@ -1,0 +1,91 @@
+"""Reads the frames of one capture."""
+
+import itertools
+import logging
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from config.errors import WeirError
+from sensor.capture.container import CURSOR, LONGEST_RECORD, BadHeader
+from sensor.capture.pcap import MAGICS, Pcap
+from sensor.capture.pcapng import MAGIC, Pcapng
+from sensor.capture.stream import Stream
+from sensor.decode.frame import FRAME, Frames
+from sensor.decode.layers import LINK_TYPES
+from sensor.jit import zeros
+
+READ_SIZE = 2 << 20
+"""Small enough that a block is still in the processor's cache when the sensor comes to it."""
+
+SHORTEST_RECORD = 12
+
+_RELICS = {
+    b"snoop\0": "Solaris snoop",
+    b"GMBU": "Microsoft Network Monitor",
+    b"RTSS": "Microsoft Network Monitor",
+    b"XCP\0": "NetXray",
+    b"TRSNIFF": "Sniffer",
+    b"iptrace": "AIX iptrace",
+    b"\x7fver": "OmniPeek",
+}
+
+log = logging.getLogger("weir")
+
+
+def container_of(stream: Stream) -> Pcap | Pcapng:
+    if stream.magic[:4] in MAGICS:
+        return Pcap()
+    if stream.magic[:4] == MAGIC:
+        return Pcapng()
+    for magic, name in _RELICS.items():
+        if stream.magic.startswith(magic):
+            command = f"editcap -F pcapng {shlex.quote(stream.name)} out.pcapng"
+            raise WeirError(f"{stream.name} is in the {name} format; convert it with: {command}")
+    if stream.magic.startswith(b"PK\3\4"):
+        raise WeirError(f"{stream.name} is a zip archive; unzip it, and name the captures inside")
+    cause = f"cannot be read ({stream.fault})" if stream.fault else "is not a capture" if stream.magic else "is empty"
+    raise WeirError(f"{stream.name} {cause}; give a pcap or pcapng file, as tcpdump -w writes")
+
+
+def read_frames(stream: Stream, kept: int = 1, size: int = READ_SIZE) -> Iterator[Frames]:
+    """Batches, none empty. The rows of one last until the next, and its data is overwritten `kept` batches later."""
+    container, cursor = container_of(stream), zeros(1, CURSOR)
+    buffers = itertools.cycle(np.empty(LONGEST_RECORD + 64 + size, np.uint8) for _ in range(kept))
+    buffer = next(buffers)
+    rows, rest = zeros(len(buffer) // SHORTEST_RECORD, FRAME), buffer[:0]
+    while filled := stream.fill(buffer.data[len(rest) : len(rest) + size]):
+        data = buffer[: len(rest) + filled]
+        try:
+            container.walk(data, cursor, rows)
+        except BadHeader as error:
+            raise WeirError(f"{stream.name}: {error}; try to repair the file with pcapfix") from None
+        used, count = min(int(cursor["at"][0]), len(data)), int(cursor["frames"][0])
+        cursor["at"] -= used
+        cursor["frames"] = 0
+        if count:
+            _refuse_unknown_links(stream.name, container.link_types)
+            yield Frames(data, rows[:count])
+            buffer = next(buffers)
+        rest = data[used:]
+        buffer[: len(rest)] = rest
+    if damaged := int(cursor["damaged"][0]):
+        log.warning("%s is damaged: %d bytes were passed over, and the packets around them read", stream.name, damaged)
+    if stream.fault:
+        log.warning("%s is cut off or damaged (%s); all packets before that were read", stream.name, stream.fault)
+    elif (len(rest) or cursor["at"][0]) and not cursor["lost"][0]:
+        log.warning("%s is cut off in the middle of a packet; all packets before that were read", stream.name)
+
+
+def _refuse_unknown_links(name: str, link_types: set[int]) -> None:
+    """If only some interfaces are of an unknown type, their packets are counted as skipped."""
+    if link_types.isdisjoint(LINK_TYPES):
+        from scapy import data
+
+        number = min(link_types)
+        names = [key[4:] for key, value in vars(data).items() if key.startswith("DLT_") and value == number]
+        raise WeirError(
+            f"{name} has link type {number}{f' ({names[0]})' if names else ''}, which Weir does not read; if it holds "
+            f"IP after N bytes of header, convert it with: editcap -L -C N -T rawip {shlex.quote(name)} out.pcapng"
+        )

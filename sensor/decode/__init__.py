@@ -1,0 +1,1 @@
+"""From frames to packets: link layers, tunnels, IP and its fragments, transport headers."""
