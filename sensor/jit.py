@@ -37,12 +37,12 @@ _cache_choice = threading.Lock()
 
 def kernel(function: Function) -> Function:
     """Compile a function when another kernel calls it."""
-    return cast(Function, register_jitable(boundscheck=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(boundscheck=False, forceinline=True, **_OPTIONS)(function))
 
 
 def checked_kernel(function: Function) -> Function:
     """A kernel whose every index is checked, for bytes that come from the wire."""
-    return cast(Function, register_jitable(boundscheck=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(boundscheck=True, forceinline=True, **_OPTIONS)(function))
 
 
 def entry(function: Function) -> Function:
@@ -55,6 +55,25 @@ def entry(function: Function) -> Function:
 def zeros(length: int, dtype: np.dtype[Any]) -> Array:
     """A table of rows. Its fields read as attributes with the compiler off too (NUMBA_DISABLE_JIT=1)."""
     return np.zeros(length, np.dtype((np.record, dtype)))
+
+
+def clear(row: Row) -> None:
+    """Set every field of a row to zero."""
+    for name in row.dtype.names:
+        row[name] = 0
+
+
+@overload(clear, jit_options=_OPTIONS)
+def _compiled_clear(row):  # type: ignore[no-untyped-def]
+    return lambda row: _clear_row(row)
+
+
+@intrinsic
+def _clear_row(_context: Any, row: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        cgutils.memset(builder, arguments[0], cgutils.intp_t(row.size), 0)
+
+    return numba.void(row), generate
 
 
 def prefetch(table: Array, index: int) -> None:

@@ -35,8 +35,9 @@ class ConnState(IntEnum):
 RECORD = np.dtype(
     [
         ("id", "i8"),  # the same in every record of one connection
-        ("time", "i8"),  # when the record was made; it never runs backwards
-        ("start", "i8"),
+        ("time", "i8"),  # when the record was made, on a steady clock that goes on when packet times step back
+        ("began", "i8"),  # the start on that clock
+        ("start", "i8"),  # as the packets have it
         ("end", "i8"),
         ("src", ADDRESS),  # the originator
         ("dest", ADDRESS),
@@ -53,7 +54,10 @@ RECORD = np.dtype(
         ("conn_state", "u1"),
         ("first", "?"),  # made a second after the start, or at the end if sooner; first records are in start order
         ("final", "?"),  # any other record is an interim one
-        ("provisional", "?"),  # a first record of a TCP connection that is open: its S1, S2 or S3 is no error
+        ("provisional", "?"),  # an early record of a working TCP connection: its S1, S2 or S3 is no error
+        ("reversed", "?"),  # the responder spoke first and nothing came of it, so it is the one who acted
+        ("is_answer", "?"),  # it began with a SYN-ACK, a reset, an ICMP reply or error, or UDP from a server's port
+        ("known_peer", "?"),  # the one who acted has had a real TCP conversation before
         *((feature.name, "f4") for feature in FEATURES),
     ],
     align=True,

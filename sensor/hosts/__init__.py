@@ -1,0 +1,1 @@
+"""What hosts do and receive over seconds, minutes and a day: the features that span connections, beyond KDD's."""

@@ -1,0 +1,38 @@
+"""The sensor stage: blocks of packets in, batches of complete records out."""
+
+from collections.abc import Iterator
+
+from config.sensor import SensorSettings
+from sensor.connections.tracker import NOTHING, Tracker
+from sensor.counters import COUNTERS
+from sensor.features.windows import Windows
+from sensor.hosts.behaviour import HostBehaviour
+from sensor.jit import Array
+from sensor.packet import Block
+
+
+class Sensor:
+    """With `export`, every connection gives a final record, even one that repeats its last."""
+
+    def __init__(self, settings: SensorSettings, export: bool = False) -> None:
+        self._tracker = Tracker(settings, export)
+        self._windows = Windows(settings)
+        self._hosts = HostBehaviour(settings)
+
+    def process(self, block: Block) -> Iterator[Array]:
+        return self._complete(block.data, self._tracker.track(block))
+
+    def finish(self) -> Iterator[Array]:
+        """End every connection."""
+        return self._complete(NOTHING.data, self._tracker.finish())
+
+    def counters(self) -> dict[str, int]:
+        counts = {name: int(self._tracker.counts[name][0] + self._windows.counts[name][0]) for name in COUNTERS}
+        return counts | {"hosts_evicted": self._hosts.evicted, "connections_open": self._tracker.live}
+
+    def _complete(self, data: Array, runs: Iterator[tuple[Array, Array]]) -> Iterator[Array]:
+        for packets, records in runs:
+            if len(records):
+                self._windows.fill(records)
+                self._hosts.fill(records)
+                yield records
