@@ -12,7 +12,9 @@ class BusSettings(Struct, frozen=True, forbid_unknown_fields=True):
     storage: Annotated[str, Meta(description="Where storage takes reports from detectors and responders.")] = ""
     publish: Annotated[str, Meta(description="Where storage publishes; catch-up takes the next TCP port too.")] = ""
     keys: Annotated[str, Meta(description="The folder of CURVE keys, which TCP beyond loopback requires.")] = ""
-    queue: Annotated[int, Meta(ge=1, le=1 << 16, description="Batches that may wait for the detector.")] = 64
+    queue_megabytes: Annotated[
+        float, Meta(gt=0, le=1 << 16, description="What a stage holds for the next one before it starts to shed.")
+    ] = 64
 
     def __post_init__(self) -> None:
         for endpoint in filter(None, (self.records, self.storage, self.publish)):

@@ -34,3 +34,19 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise WeirError(f"cannot create {folder}: {error.strerror}; choose a place that you can write to") from None
+
+
+def private_mode(path: Path) -> int:
+    """The mode for a new file: its owner's alone, or its group's too if the folder is made for that (rwxrwx---)."""
+    return 0o660 if path.parent.stat().st_mode & 0o777 == 0o770 else 0o600
+
+
+def open_private(path: Path, flags: int) -> int:
+    """Open a file. If it is new, so may its folder be, and it gets the private mode whatever the umask."""
+    make_folder(path.parent)
+    try:
+        descriptor = os.open(path, flags | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        return os.open(path, flags)
+    os.fchmod(descriptor, private_mode(path))
+    return descriptor

@@ -1,0 +1,37 @@
+"""Bounds on the database's age and size."""
+
+from config.storage import StorageSettings
+from storage.database import Database, transaction, used_bytes
+
+CHUNK = 200
+"""Rows deleted at a time, so that new alerts never wait long."""
+
+_OLDEST = "SELECT id FROM alerts INDEXED BY alerts_by_age WHERE mark IS NULL AND stored < ? ORDER BY stored LIMIT ?"
+_FIRST_EVENTS = "SELECT seq FROM events ORDER BY seq LIMIT ?"
+
+
+def prune(database: Database, settings: StorageSettings, now: float) -> bool:
+    """Delete a little of what is past a bound, and say whether there was any.
+
+    Marked alerts are training data: age spares them, and size takes them last.
+    """
+    cutoff = now - settings.max_days * 86400
+
+    def delete(statement: str, *values: float) -> int:
+        return database.execute(f"DELETE FROM {statement}", values).rowcount
+
+    with transaction(database):
+        deleted = delete(f"alerts WHERE id IN ({_OLDEST})", cutoff, CHUNK)
+        deleted += delete(f"events WHERE seq IN ({_FIRST_EVENTS}) AND stored < ?", CHUNK, cutoff)
+        deleted += delete("health WHERE stored < ?", cutoff)
+        if not deleted and used_bytes(database) > settings.max_megabytes * 1e6:
+            chunk = min(CHUNK, int(settings.max_megabytes * 10))  # a small database must not be emptied at one stroke
+            deleted = (
+                delete(f"alerts WHERE id IN ({_OLDEST}) AND state = 'closed'", float("inf"), chunk)
+                or delete(f"events WHERE seq IN ({_FIRST_EVENTS})", chunk)
+                or delete(f"alerts WHERE id IN ({_OLDEST})", float("inf"), chunk)
+                or delete("alerts WHERE id IN (SELECT id FROM alerts ORDER BY id LIMIT ?)", chunk)
+            )
+    if deleted:
+        database.executescript("PRAGMA incremental_vacuum")
+    return bool(deleted)
