@@ -14,6 +14,7 @@ CURSOR = np.dtype(
         ("frames", "i8"),  # found in the data so far
         ("time", "i8"),  # of the latest frame
         ("damaged", "i8"),  # bytes passed over
+        ("unused", "i8"),  # bytes of an unfinished record at the end of the stream
         ("lost", "?"),  # looking for the next record after damage
         ("big_endian", "?"),
     ],

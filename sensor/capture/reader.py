@@ -14,11 +14,12 @@ from sensor.capture.pcapng import MAGIC, Pcapng
 from sensor.capture.stream import Stream
 from sensor.decode.frame import FRAME, Frames
 from sensor.decode.layers import LINK_TYPES
-from sensor.jit import zeros
+from sensor.jit import Array, zeros
 
 READ_SIZE = 2 << 20
 """Small enough that a block is still in the processor's cache when the sensor comes to it."""
 
+PROBE_SIZE = 1 << 14
 SHORTEST_RECORD = 12
 
 _RELICS = {
@@ -49,9 +50,26 @@ def container_of(stream: Stream) -> Pcap | Pcapng:
     raise WeirError(f"{stream.name} {cause}; give a pcap or pcapng file, as tcpdump -w writes")
 
 
+def first_time(stream: Stream) -> int:
+    """When the capture starts, or 0 if it has no packet."""
+    frames = next(_batches(stream, zeros(1, CURSOR), 1, PROBE_SIZE), None)
+    return int(frames.rows["time"][0]) if frames else 0
+
+
 def read_frames(stream: Stream, kept: int = 1, size: int = READ_SIZE) -> Iterator[Frames]:
     """Batches, none empty. The rows of one last until the next, and its data is overwritten `kept` batches later."""
-    container, cursor = container_of(stream), zeros(1, CURSOR)
+    cursor = zeros(1, CURSOR)
+    yield from _batches(stream, cursor, kept, size)
+    if damaged := int(cursor["damaged"][0]):
+        log.warning("%s is damaged: %d bytes were passed over, and the packets around them read", stream.name, damaged)
+    if stream.fault:
+        log.warning("%s is cut off or damaged (%s); all packets before that were read", stream.name, stream.fault)
+    elif cursor["unused"][0] and not cursor["lost"][0]:
+        log.warning("%s is cut off in the middle of a packet; all packets before that were read", stream.name)
+
+
+def _batches(stream: Stream, cursor: Array, kept: int, size: int) -> Iterator[Frames]:
+    container = container_of(stream)
     buffers = itertools.cycle(np.empty(LONGEST_RECORD + 64 + size, np.uint8) for _ in range(kept))
     buffer = next(buffers)
     rows, rest = zeros(len(buffer) // SHORTEST_RECORD, FRAME), buffer[:0]
@@ -70,12 +88,7 @@ def read_frames(stream: Stream, kept: int = 1, size: int = READ_SIZE) -> Iterato
             buffer = next(buffers)
         rest = data[used:]
         buffer[: len(rest)] = rest
-    if damaged := int(cursor["damaged"][0]):
-        log.warning("%s is damaged: %d bytes were passed over, and the packets around them read", stream.name, damaged)
-    if stream.fault:
-        log.warning("%s is cut off or damaged (%s); all packets before that were read", stream.name, stream.fault)
-    elif (len(rest) or cursor["at"][0]) and not cursor["lost"][0]:
-        log.warning("%s is cut off in the middle of a packet; all packets before that were read", stream.name)
+    cursor["unused"] = len(rest) + cursor["at"]
 
 
 def _refuse_unknown_links(name: str, link_types: set[int]) -> None:

@@ -118,6 +118,7 @@ def hold(packet: Row, offset: int, slot: int, table: Fragments) -> None:
     held = table.waiting[row]
     held.packet, held.offset, held.datagram, held.next = packet, offset, slot, NOWHERE
     held.packet.payload_start = held.packet.payload_captured = held.packet.frame_start = held.packet.frame_captured = 0
+    held.packet.checksum = offset
     if datagram.oldest_waiting == NOWHERE:
         datagram.oldest_waiting = row
     else:

@@ -12,8 +12,7 @@ FRAME = np.dtype(
         ("start", "u4"),  # in the data
         ("captured", "u4"),
         ("length", "u4"),  # on the wire
-        ("link_type", "u2"),
-        ("vlan", "u2"),  # a tag that the kernel took out of the frame
+        ("link_type", "u4"),
     ]
 )
 

@@ -4,6 +4,7 @@ from sensor.decode.layers import (
     BY_ETHERTYPE,
     BY_LINK_TYPE,
     ETHERNET,
+    FDDI,
     FRAME_RELAY,
     IPV4,
     IPV6,
@@ -13,6 +14,8 @@ from sensor.decode.layers import (
     MPLS,
     NFLOG,
     NOT_IP,
+    PFLOG,
+    PKTAP,
     PPI,
     PPP,
     PPPOE,
@@ -35,6 +38,7 @@ BY_IP_VERSION = listed({4: IPV4, 6: IPV6})
 BY_ADDRESS_FAMILY = listed({2: IPV4, 10: IPV6, 23: IPV6, 24: IPV6, 28: IPV6, 30: IPV6})  # each system has its own
 BY_PPP_PROTOCOL = listed({0x21: IPV4, 0x57: IPV6, 0x281: MPLS, 0x283: MPLS, 0x0800: IPV4, 0x86DD: IPV6})
 BY_NLPID = listed({0x03CC: IPV4, 0x038E: IPV6, 0x0800: IPV4, 0x86DD: IPV6})
+HDLC_HEADERS = (0xFF03, 0x0F00, 0x8F00)  # the address and control bytes of PPP, and of Cisco
 NFLOG_PAYLOAD = 9
 
 
@@ -54,18 +58,24 @@ def read_ethertyped(frame: Array, at: int, layer: int, packet: Row) -> Step:
 def read_other_link(frame: Array, at: int, layer: int) -> Step:
     if layer == RAW_IP:
         return look_up(BY_IP_VERSION, byte(frame, at) >> 4, MALFORMED), at
-    if layer == LOOPBACK:  # in the byte order of the machine that wrote it
+    if layer == LOOPBACK and be16(frame, at) not in HDLC_HEADERS:  # in the byte order of the machine that wrote it
         return look_up(BY_ADDRESS_FAMILY, min(le32(frame, at), be32(frame, at)), NOT_IP), at + 4
     if layer == MPLS:
         return read_mpls(frame, at)
     if layer == PPPOE:
         return PPP, at + 6
-    if layer == PPP:
+    if layer in (PPP, LOOPBACK):  # Some systems label serial lines as loopback.
         return read_ppp(frame, at)
     if layer == FRAME_RELAY:  # RFC 2427, or Cisco's EtherType
         return look_up(BY_NLPID, be16(frame, at + 2), NOT_IP), at + 4
     if layer == NFLOG:
         return read_nflog(frame, at)
+    if layer == FDDI:
+        return (SNAP if be16(frame, at + 13) == SNAP_LLC else NOT_IP), at + 13
+    if layer == PFLOG:
+        return look_up(BY_ADDRESS_FAMILY, byte(frame, at + 1), NOT_IP), at + (byte(frame, at) + 3 & ~3)
+    if layer == PKTAP:
+        return look_up(BY_LINK_TYPE, le32(frame, at + 8), UNKNOWN_LINK), at + max(12, le32(frame, at))
     if layer == RADIOTAP:
         return read_wifi(frame, at + le16(frame, at + 2), radiotap_pads(frame, at))
     if layer == PPI:
@@ -87,7 +97,7 @@ def read_mpls(frame: Array, at: int) -> Step:
 
 @kernel
 def read_ppp(frame: Array, at: int) -> Step:
-    if be16(frame, at) in (0xFF03, 0x0F00, 0x8F00):  # HDLC's address and control, or Cisco's
+    if be16(frame, at) in HDLC_HEADERS:
         at += 2
     if byte(frame, at) & 1:  # a protocol number compressed to one byte
         return look_up(BY_PPP_PROTOCOL, byte(frame, at), NOT_IP), at + 1

@@ -14,7 +14,7 @@ from sensor.decode.layers import (
 from sensor.decode.wire import be16, be32, byte
 from sensor.jit import Array, Row, kernel
 
-VXLAN, LINUX_VXLAN, GENEVE, GRE_IN_UDP, TZSP = 4789, 8472, 6081, 4754, 37008
+VXLAN, LINUX_VXLAN, VXLAN_GPE, GENEVE, GRE_IN_UDP, TZSP = 4789, 8472, 4790, 6081, 4754, 37008
 GTP, TEREDO, AYIYA = 2152, 3544, 5072
 ERSPAN, ERSPAN_III = 0x88BE, 0x22EB
 TEREDO_PREFIX = 0x2001_0000
@@ -43,9 +43,11 @@ def read_gre(frame: Array, at: int) -> Step:
 def read_udp_tunnel(frame: Array, at: int, length: int, packet: Row) -> Step:
     """`length` is that of the UDP payload, by the UDP header."""
     port = packet.dest_port
-    if port in (VXLAN, LINUX_VXLAN):
-        valid = byte(frame, at) & 0x7F == 0x08 and byte(frame, at + 7) == 0
-        return (ETHERNET if valid else DECODED), at + 8
+    if port in (VXLAN, LINUX_VXLAN, VXLAN_GPE):
+        valid = byte(frame, at) & 0x78 == 0x08 and byte(frame, at + 7) == 0
+        carries_ip = port == VXLAN_GPE and byte(frame, at + 3) in (1, 2)
+        layer = RAW_IP if carries_ip else ETHERNET
+        return (layer if valid else DECODED), at + 8
     if port == GENEVE:
         valid = be16(frame, at) & 0xC03F == 0 and byte(frame, at + 7) == 0
         layer = look_up(BY_ETHERTYPE, be16(frame, at + 2), DECODED)

@@ -56,7 +56,7 @@ def decode_frame(data: Array, row: Row, walk: Row, packet: Row, pieces: Array) -
 def begin(row: Row, walk: Row, packet: Row) -> None:
     walk.end = walk.limit = max(row.length, row.captured)
     walk.tunnels = walk.pieces = walk.offloaded = 0
-    packet.time, packet.link_type, packet.vlan = row.time, row.link_type, row.vlan
+    packet.time, packet.link_type, packet.vlan = row.time, row.link_type, 0
     packet.frame_start, packet.frame_captured, packet.frame_length = row.start, row.captured, walk.end
     packet.src_port = packet.dest_port = packet.seq = packet.ack = packet.window = packet.checksum = 0
     packet.tcp_flags = packet.later_fragment = packet.wrong_fragment = 0
