@@ -60,7 +60,7 @@ class Host:
     def start(self, *command, **options):
         """Start a process that lasts until the network closes. Options go to `Popen`."""
         with self.entered():
-            process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
+            process = subprocess.Popen(list(map(str, command)), process_group=0, **options)
         self._processes.append(process)
         return process
 

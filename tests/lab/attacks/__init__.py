@@ -1,0 +1,1 @@
+"""Attack scenarios. Each is aimed only at the hosts of its own scene, or written as a file."""

@@ -1,0 +1,1 @@
+"""Work on capture files: nothing here touches a network."""

@@ -1,0 +1,1 @@
+"""Ordinary scenarios, chosen because each looks a little like an attack."""
