@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from config.sensor import SensorSettings
 from sensor.connections.tracker import NOTHING, Tracker
+from sensor.content.inspection import Content
 from sensor.counters import COUNTERS
 from sensor.features.windows import Windows
 from sensor.hosts.behaviour import HostBehaviour
@@ -16,6 +17,7 @@ class Sensor:
 
     def __init__(self, settings: SensorSettings, export: bool = False) -> None:
         self._tracker = Tracker(settings, export)
+        self._content = Content(settings)
         self._windows = Windows(settings)
         self._hosts = HostBehaviour(settings)
 
@@ -32,6 +34,7 @@ class Sensor:
 
     def _complete(self, data: Array, runs: Iterator[tuple[Array, Array]]) -> Iterator[Array]:
         for packets, records in runs:
+            self._content.inspect(data, packets, records)
             if len(records):
                 self._windows.fill(records)
                 self._hosts.fill(records)

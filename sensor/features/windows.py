@@ -43,7 +43,7 @@ COLUMNS = len(WINDOWS)
 
 MEMBER = np.dtype(
     [
-        ("start", "i8"),
+        ("began", "i8"),
         ("group", "u4", 2),  # by HOST and SERVICE
         ("newer", "u4", 2),
         ("pair", "u4"),  # the tally of its host and service
@@ -157,7 +157,7 @@ def _vacate(ring: Array, position: int, groups: Pool, tallies: Pool, now: int) -
         group = groups.rows[member.group[side]]
         for span in range(2):
             if member.windows & 1 << _window(side, span):
-                early |= span == LAST or now - member.start < RECENT_AGE
+                early |= span == LAST or now - member.began < RECENT_AGE
                 _drop_oldest(ring, group, tallies, side, span)
                 if group.size[RECENT] + group.size[LAST] == 0:
                     _release(groups, member.group[side])
@@ -175,7 +175,7 @@ def _join(ring: Array, position: int, group: Row, tallies: Pool, side: int) -> N
         if group.size[span] == 0:
             group.oldest[span] = position
         _add(member, group, tallies.rows[member.pair], side, span, 1)
-    while group.size[RECENT] > RECENT_SIZE or member.start - ring[group.oldest[RECENT]].start >= RECENT_AGE:
+    while group.size[RECENT] > RECENT_SIZE or member.began - ring[group.oldest[RECENT]].began >= RECENT_AGE:
         _drop_oldest(ring, group, tallies, side, RECENT)
     if group.size[LAST] > LAST_SIZE:
         _drop_oldest(ring, group, tallies, side, LAST)
@@ -185,8 +185,8 @@ def _join(ring: Array, position: int, group: Row, tallies: Pool, side: int) -> N
 def _keys(record: Row, seed: int) -> tuple[int, int, int, int]:
     """The keys of a connection's host, service, pair and port."""
     icmp = record.proto == ICMP or record.proto == ICMPV6
-    service = np.int64(record.proto) << 16 | (record.src_port if icmp else record.dest_port)
-    source_port = 1 << 24 | (0 if icmp else np.int64(record.src_port))  # above every service
+    service = int(record.proto) << 16 | (record.src_port if icmp else record.dest_port)
+    source_port = 1 << 24 | (0 if icmp else int(record.src_port))  # above every service
     host = mix_address(seed, record.dest)
     return host, mix(seed, service), mix(host, service), mix(host, source_port)
 
@@ -217,7 +217,7 @@ def _enrol(member: Row, record: Row, groups: Pool, tallies: Pool, seed: int) -> 
     member.port = _acquire(tallies, port)
     tallies.rows[member.port].total += 1
     flag = int(record.flag)
-    member.start = record.start
+    member.began = record.began
     member.half_open = HALF_OPEN[flag] and not (record.provisional and OPEN[flag])
     member.reset = RESET[flag]
 
@@ -283,7 +283,7 @@ def _fill(
             )
         member = ring[position]
         if member.windows:
-            counts[0].windows_evicted += _vacate(ring, position, groups, tallies, record.start)
+            counts[0].windows_evicted += _vacate(ring, position, groups, tallies, record.began)
         _enrol(member, record, groups, tallies, seed)
         for side in range(2):
             _join(ring, position, groups.rows[member.group[side]], tallies, side)

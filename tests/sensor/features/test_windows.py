@@ -15,7 +15,7 @@ def traffic(seed, length, hosts, ports, gap):
     random = np.random.default_rng(seed)
     records = zeros(length, RECORD)
     records["first"] = records["final"] = True
-    records["start"] = np.cumsum(random.integers(0, 3, length) * int(gap * SECOND))
+    records["began"] = np.cumsum(random.integers(0, 3, length) * int(gap * SECOND))
     records["dest"]["low"] = random.integers(hosts, size=length)
     records["proto"] = random.choice([TCP, UDP, ICMP], length, p=[0.9, 0.05, 0.05])
     records["dest_port"] = random.integers(ports, size=length)
@@ -27,7 +27,7 @@ def traffic(seed, length, hosts, ports, gap):
 
 def by_definition(records, reach):
     """Each window, made anew for each connection."""
-    host, start, icmp = records["dest"]["low"], records["start"], records["proto"] == ICMP
+    host, start, icmp = records["dest"]["low"], records["began"], records["proto"] == ICMP
     service = records["proto"].astype(int) * 65536 + np.where(icmp, records["src_port"], records["dest_port"])
     port = np.where(icmp, 0, records["src_port"])
     flag = np.array(FLAGS)[records["flag"].astype(int)]

@@ -1,0 +1,1 @@
+"""What the payload of a TCP connection says: logins, shells and requests."""

@@ -1,0 +1,1 @@
+"""What to look for in each family of protocols, as data."""
