@@ -16,10 +16,11 @@ from config.errors import WeirError
 from config.places import Places, user_places
 from config.sensor import SensorSettings
 from config.storage import StorageSettings
+from config.web import WebSettings
 
 MAX_FILE_BYTES = 1 << 20
 
-_PATH_SETTINGS = ("storage.database", "storage.eve_log", "bus.keys")
+_PATH_SETTINGS = ("storage.database", "storage.eve_log", "bus.keys", "web.token_file")
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -31,6 +32,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     costs: CostSettings = CostSettings()
     storage: StorageSettings = StorageSettings()
     bus: BusSettings = BusSettings()
+    web: WebSettings = WebSettings()
 
 
 def load_settings(
@@ -52,7 +54,8 @@ def load_settings(
 
 def _local_defaults(places: Places) -> dict[str, str]:
     sockets = {f"bus.{link}": f"ipc://{places.runtime / link}.sock" for link in ("records", "storage", "publish")}
-    return {"name": os.uname().nodename, "storage.database": str(places.state / "alerts.db"), **sockets}
+    files = {"storage.database": str(places.state / "alerts.db"), "web.token_file": str(places.state / "web.token")}
+    return {"name": os.uname().nodename, **files, **sockets}
 
 
 def _find(tables: dict[str, Any], name: str) -> tuple[dict[str, Any], str]:

@@ -12,9 +12,10 @@ from storage.eve import Alert
 
 _SELECT = """
     SELECT id, seq, (SELECT value FROM facts WHERE name = 'store'), replayed, mark, body
-    FROM alerts {index} CROSS JOIN incidents USING (id)
+    FROM alerts CROSS JOIN incidents USING (id)
 """
-_MARKS = {"true": "mark = 1", "false": "mark = 0", "none": "mark IS NULL"}
+_ORDERS = {"newest": "id DESC", "cost": "cost DESC, id DESC"}
+_ENDS = {"src": "src_ip", "dest": "dest_ip", "port": "dest_port"}
 _incident = msgpack.Decoder(Incident)
 
 
@@ -24,7 +25,12 @@ class AlertFilter(Struct, frozen=True, kw_only=True):
     attack_class: str | None = None
     src_ip: str | None = None
     dest_ip: str | None = None
+    host: str | None = None
+    """The source or the target."""
+    port: int | None = None
     sensor: str | None = None
+    words: tuple[str, ...] = ()
+    """Each is part of the class, kind, signature, technique or sensor, in either case."""
     open_only: bool = False
     mark: Literal["true", "false", "none"] | None = None
 
@@ -37,38 +43,59 @@ def list_alerts(
     after: Alert | None = None,
 ) -> Iterator[Alert]:
     """A page of alerts. For the next page, give this one's last as `after`."""
-    equal = {"class": wanted.attack_class, "src_ip": wanted.src_ip, "dest_ip": wanted.dest_ip, "sensor": wanted.sensor}
-    conditions = [f"{column} = :{column}" for column, value in equal.items() if value is not None]
-    conditions += ["state = 'open'"] if wanted.open_only else []
-    conditions += [_MARKS[wanted.mark]] if wanted.mark else []
-    values: dict[str, Any] = equal | {"limit": -1 if limit is None else limit}
+    shelves, values = _shelves(wanted)
+    values |= {"limit": -1 if limit is None else limit}
     if after:
-        conditions.append("alerts.id < :id" if order == "newest" else "(cost, alerts.id) < (:cost, :id)")
         values |= {"id": after.id, "cost": after.incident.cost_if_ignored}
-    query = f"""
-        {_SELECT.format(index=_index_for(wanted, order))} WHERE {" AND ".join(conditions) or 1}
-        ORDER BY {"cost DESC," if order == "cost" else ""} alerts.id DESC LIMIT :limit
-    """
+    # SQLite would walk through all alerts of the same cost to find (cost, id) < (:cost, :id).
+    rests = {"newest": ["id < :id"], "cost": ["cost = :cost AND id < :id", "cost < :cost"]}[order] if after else ["1"]
+    firsts = []
+    for number, ends in enumerate(_ends(wanted)):
+        values |= {f"{end}{number}": value for end, value in ends.items()}
+        conditions = [f"{_ENDS[end]} = :{end}{number}" for end in ends] + [f"shelf IN (SELECT id {shelves})"]
+        firsts += [
+            f"""SELECT * FROM (
+                SELECT id FROM alerts INDEXED BY {"_".join([order, *ends])}
+                WHERE {" AND ".join([*conditions, rest])} ORDER BY {_ORDERS[order]} LIMIT :limit
+            )"""
+            for rest in rests
+        ]
+    if not firsts:
+        return iter(())
+    page = f"SELECT id FROM alerts WHERE id IN ({' UNION ALL '.join(firsts)}) ORDER BY {_ORDERS[order]} LIMIT :limit"
+    query = f"{_SELECT} WHERE id IN ({page}) ORDER BY {_ORDERS[order]}"
     return map(_alert, database.execute(query, values))
 
 
-def _index_for(wanted: AlertFilter, order: str) -> str:
-    """The narrowest way in. SQLite cannot know that a host or a mark is rare and a class is not."""
-    by_cost = order == "cost"
-    choices = (
-        (wanted.open_only, "alerts_open"),
-        (wanted.mark in ("true", "false"), "alerts_marked"),
-        (wanted.src_ip, "alerts_by_src"),
-        (wanted.dest_ip, "alerts_by_dest"),
-        (wanted.attack_class, "alerts_by_class_and_cost" if by_cost else "alerts_by_class"),
-        (by_cost, "alerts_by_cost"),
-        (wanted.sensor, "alerts_by_sensor"),
-    )
-    return next((f"INDEXED BY {index}" for applies, index in choices if applies), "NOT INDEXED")
+def count_alerts(database: Database, wanted: AlertFilter) -> int | None:
+    """How many alerts match. None if the filter names a host or a port, since those would have to be read."""
+    if _ends(wanted) != [{}]:
+        return None
+    shelves, values = _shelves(wanted)
+    return int(database.execute(f"SELECT total(alerts) {shelves}", values).fetchone()[0])
+
+
+def _shelves(wanted: AlertFilter) -> tuple[str, dict[str, Any]]:
+    state = "open" if wanted.open_only else None
+    named = {"class": wanted.attack_class, "sensor": wanted.sensor, "state": state, "mark": wanted.mark}
+    equal = {column: value for column, value in named.items() if value is not None}
+    words = {f"word{number}": word for number, word in enumerate(wanted.words)}
+    conditions = ["alerts > 0", *(f"{column} = :{column}" for column in equal)]
+    conditions += [f"instr(lower(printf('%s %s %s %s', sensor, class, kind, title)), lower(:{name}))" for name in words]
+    return f"FROM shelves WHERE {' AND '.join(conditions)}", equal | words
+
+
+def _ends(wanted: AlertFilter) -> list[dict[str, Any]]:
+    """The source, target and port to look up: twice if a host may be at either end."""
+    ends = {"src": wanted.src_ip, "dest": wanted.dest_ip, "port": wanted.port}
+    choices = [ends]
+    if wanted.host:
+        choices = [ends | {end: wanted.host} for end in ("src", "dest") if ends[end] in (None, wanted.host)]
+    return [{end: value for end, value in choice.items() if value is not None} for choice in choices]
 
 
 def get_alert(database: Database, alert_id: int) -> Alert:
-    row = database.execute(_SELECT.format(index="") + "WHERE id = ?", (alert_id,)).fetchone()
+    row = database.execute(_SELECT + "WHERE id = ?", (alert_id,)).fetchone()
     if row is None:
         raise WeirError(f"there is no alert {alert_id}; `weir alerts list` shows those that are kept")
     return _alert(row)
@@ -82,11 +109,11 @@ def mark_alert(database: Database, alert_id: int, mark: bool | None) -> Alert:
 
 def totals(database: Database) -> dict[str, int]:
     """How many alerts of each class are kept."""
-    return dict(database.execute("SELECT class, alerts FROM totals WHERE alerts"))
+    return dict(database.execute("SELECT class, sum(alerts) FROM shelves WHERE alerts GROUP BY class"))
 
 
 def count_open(database: Database) -> int:
-    return int(database.execute("SELECT count(*) FROM alerts WHERE state = 'open'").fetchone()[0])
+    return count_alerts(database, AlertFilter(open_only=True)) or 0
 
 
 def _alert(row: Any) -> Alert:

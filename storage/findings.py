@@ -48,6 +48,7 @@ def _write(database: Database, finding: Finding, stored: Alert | None, now: floa
         "state": incident.state,
         "class": incident.attack_class,
         "kind": incident.kind,
+        "title": f"{incident.signature} {incident.signature_id} {incident.technique}",
         "severity": incident.severity,
         "src_ip": incident.src_ip,
         "dest_ip": incident.dest_ip,

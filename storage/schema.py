@@ -20,6 +20,7 @@ MIGRATIONS = [
         state TEXT NOT NULL,
         class TEXT NOT NULL,
         kind TEXT NOT NULL,
+        title TEXT NOT NULL,  -- the other words that a search finds it by
         severity INTEGER NOT NULL,
         src_ip TEXT,
         dest_ip TEXT,
@@ -28,17 +29,54 @@ MIGRATIONS = [
         last_seen REAL NOT NULL,
         cost REAL NOT NULL,
         mark INTEGER,  -- 1 true, 0 false, NULL not judged
+        shelf INTEGER,
         UNIQUE (key, sensor, replayed)
     );
-    CREATE INDEX alerts_by_class ON alerts (class);
-    CREATE INDEX alerts_by_src ON alerts (src_ip);
-    CREATE INDEX alerts_by_dest ON alerts (dest_ip);
-    CREATE INDEX alerts_by_sensor ON alerts (sensor);
     CREATE INDEX alerts_by_age ON alerts (stored) WHERE mark IS NULL;
     CREATE INDEX alerts_open ON alerts (id) WHERE state = 'open';
-    CREATE INDEX alerts_marked ON alerts (mark) WHERE mark IS NOT NULL;
-    CREATE INDEX alerts_by_cost ON alerts (cost);
-    CREATE INDEX alerts_by_class_and_cost ON alerts (class, cost);
+
+    -- Alerts that agree in all that has few values share a shelf. A list picks its shelves, and merges their first
+    -- rows from the index for its order and for the source, target and port that it names. So it reads no misses.
+    CREATE TABLE shelves (
+        id INTEGER PRIMARY KEY, sensor TEXT, class TEXT, kind TEXT, title TEXT, state TEXT,
+        mark TEXT,  -- true, false or none
+        alerts INTEGER NOT NULL,
+        UNIQUE (sensor, class, kind, title, state, mark)
+    );
+    CREATE INDEX newest ON alerts (shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_src ON alerts (src_ip, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_dest ON alerts (dest_ip, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_port ON alerts (dest_port, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_src_dest ON alerts (src_ip, dest_ip, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_src_port ON alerts (src_ip, dest_port, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_dest_port ON alerts (dest_ip, dest_port, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX newest_src_dest_port ON alerts (src_ip, dest_ip, dest_port, shelf) WHERE shelf NOT NULL;
+    CREATE INDEX cost ON alerts (shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_src ON alerts (src_ip, shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_dest ON alerts (dest_ip, shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_port ON alerts (dest_port, shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_src_dest ON alerts (src_ip, dest_ip, shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_src_port ON alerts (src_ip, dest_port, shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_dest_port ON alerts (dest_ip, dest_port, shelf, cost) WHERE shelf NOT NULL;
+    CREATE INDEX cost_src_dest_port ON alerts (src_ip, dest_ip, dest_port, shelf, cost) WHERE shelf NOT NULL;
+
+    CREATE VIEW shelving AS
+        SELECT id, sensor, class, kind, title, state, CASE mark WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE 'none' END
+        AS mark FROM alerts;
+    CREATE TRIGGER shelve INSTEAD OF INSERT ON shelving BEGIN
+        INSERT INTO shelves VALUES (NULL, new.sensor, new.class, new.kind, new.title, new.state, new.mark, 1)
+            ON CONFLICT DO UPDATE SET alerts = alerts + 1;
+        UPDATE alerts SET shelf = (
+            SELECT id FROM shelves WHERE (sensor, class, kind, title, state, mark)
+                = (new.sensor, new.class, new.kind, new.title, new.state, new.mark)
+        ) WHERE id = new.id;
+    END;
+    CREATE TRIGGER alert_moved AFTER UPDATE OF class, kind, title, state, mark ON alerts
+    WHEN (old.class, old.kind, old.title, old.state, old.mark)
+        IS NOT (new.class, new.kind, new.title, new.state, new.mark) BEGIN
+        UPDATE shelves SET alerts = alerts - 1 WHERE id = old.shelf;
+        INSERT INTO shelving SELECT * FROM shelving WHERE id = new.id;
+    END;
 
     CREATE TABLE incidents (id INTEGER PRIMARY KEY REFERENCES alerts ON DELETE CASCADE, body BLOB NOT NULL);
 
@@ -56,27 +94,31 @@ MIGRATIONS = [
     CREATE TABLE health (sensor TEXT PRIMARY KEY, stored REAL NOT NULL, body TEXT NOT NULL) WITHOUT ROWID;
 
     -- Running totals, so that no overview has to read every alert.
-    CREATE TABLE hourly (hour INTEGER, class TEXT, alerts INTEGER NOT NULL, PRIMARY KEY (hour, class)) WITHOUT ROWID;
-    CREATE TABLE totals (class TEXT PRIMARY KEY, alerts INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE VIEW steps (step) AS VALUES (60), (3600), (86400);
+    CREATE TABLE periods (
+        step INTEGER, number INTEGER, class TEXT, alerts INTEGER NOT NULL, PRIMARY KEY (step, number, class)
+    ) WITHOUT ROWID;
     CREATE TABLE hosts (role TEXT, ip TEXT, alerts INTEGER NOT NULL, PRIMARY KEY (role, ip)) WITHOUT ROWID;
     CREATE INDEX hosts_by_alerts ON hosts (role, alerts);
 
     CREATE VIEW tally (raised, class, src_ip, dest_ip, change) AS SELECT 0, '', '', '', 0 WHERE 0;
     CREATE TRIGGER tally_alert INSTEAD OF INSERT ON tally BEGIN
-        INSERT INTO totals VALUES (new.class, new.change) ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
-        INSERT INTO hourly VALUES (CAST(new.raised / 3600 AS INTEGER), new.class, new.change)
+        INSERT INTO periods SELECT step, CAST(new.raised / step AS INTEGER), new.class, new.change FROM steps WHERE 1
             ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
         INSERT INTO hosts SELECT 'src', new.src_ip, new.change WHERE new.src_ip IS NOT NULL
             ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
         INSERT INTO hosts SELECT 'dest', new.dest_ip, new.change WHERE new.dest_ip IS NOT NULL
             ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
-        DELETE FROM hourly WHERE hour = CAST(new.raised / 3600 AS INTEGER) AND alerts = 0;
+        DELETE FROM periods WHERE new.change < 0 AND alerts = 0
+            AND (step, number) IN (SELECT step, CAST(new.raised / step AS INTEGER) FROM steps);
         DELETE FROM hosts WHERE role IN ('src', 'dest') AND alerts = 0;
     END;
     CREATE TRIGGER alert_added AFTER INSERT ON alerts BEGIN
+        INSERT INTO shelving SELECT * FROM shelving WHERE id = new.id;
         INSERT INTO tally VALUES (new.raised, new.class, new.src_ip, new.dest_ip, 1);
     END;
     CREATE TRIGGER alert_removed AFTER DELETE ON alerts BEGIN
+        UPDATE shelves SET alerts = alerts - 1 WHERE id = old.shelf;
         INSERT INTO tally VALUES (old.raised, old.class, old.src_ip, old.dest_ip, -1);
     END;
     CREATE TRIGGER alert_changed AFTER UPDATE OF raised, class, src_ip, dest_ip ON alerts
