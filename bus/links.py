@@ -64,6 +64,7 @@ class Links:
             raise failure(f"cannot listen on {endpoint}: {error.strerror}; choose another") from None
         if path:
             path.chmod(private_mode(path))
+            self._cleanup.callback(path.unlink, missing_ok=True)
         return socket
 
     def connect(self, kind: int, endpoint: str, **options: int) -> Socket:
@@ -144,6 +145,12 @@ def history_endpoint(publish: str) -> str:
         start, _, port = publish.rpartition(":")
         return f"{start}:{int(port) + 1}"
     return publish + ".history"
+
+
+def is_unclaimed(endpoint: str) -> bool:
+    """Whether it is plain at once that nobody listens there: a socket file is removed when its owner stops."""
+    path = _ipc_path(endpoint)
+    return path is not None and not path.exists()
 
 
 def _ipc_path(endpoint: str) -> Path | None:

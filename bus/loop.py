@@ -1,6 +1,7 @@
 """The loop that every stage runs in, alone under systemd or beside the others: signals, readiness and watchdog."""
 
 import logging
+import os
 import signal
 import time
 from abc import ABC, abstractmethod
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
+from typing import NoReturn
 
 from bus.notify import notify, watchdog_seconds
 from config.errors import WeirError
@@ -93,7 +95,7 @@ def serve(
             if stopped_by or any(worker.ended for worker in workers):
                 _wind_down(workers, waited)
             if waited > GIVE_UP_AFTER:
-                raise Stuck(", ".join(worker.name for worker in workers if not worker.ended))
+                _give_up(workers)
             if tick:
                 tick()
     for worker in workers:
@@ -102,8 +104,10 @@ def serve(
     return stopped_by
 
 
-class Stuck(BaseException):
-    """A stage's thread did not end in time. It may still use its sockets, so only the end of the process is safe."""
+def _give_up(workers: list[_Worker]) -> NoReturn:
+    """A thread that has not ended may still use its sockets, so they cannot be closed: only exit is safe."""
+    log.error("stopped without waiting for %s", ", ".join(worker.name for worker in workers if not worker.ended))
+    os._exit(1)
 
 
 def _wind_down(workers: list[_Worker], waited: float) -> None:

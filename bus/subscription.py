@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import zmq
 from msgspec import Struct, json
 
-from bus.links import Links, history_endpoint
+from bus.links import Links, history_endpoint, is_unclaimed
 from bus.messages import History, HistoryRequest
 
 log = logging.getLogger("weir")
@@ -163,3 +163,12 @@ class Subscription:
                 log.warning("missed %d to %d, and storage does not answer; see --since", stream.position + 1, seq - 1)
             stream.position = seq
             yield message
+
+
+def storage_answers(links: Links, endpoint: str, seconds: float = 1) -> bool:
+    """Whether the storage that publishes there is running."""
+    if is_unclaimed(endpoint):
+        return False
+    history = links.connect(zmq.DEALER, history_endpoint(endpoint))
+    history.send(json.encode(HistoryRequest()))
+    return bool(history.poll(int(seconds * 1000)))

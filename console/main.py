@@ -1,5 +1,6 @@
 """The `weir` command. Only the module of the chosen command is imported, so none pays for another's libraries."""
 
+import gc
 import logging
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple, NoReturn
 from config.errors import WeirError
 from config.places import SERVICE_CONFIG, SERVICE_PLACES, service_is_here
 from config.settings import Settings, load_settings
+from console.progress import erase_progress
 from console.terminal import printable
 
 
@@ -22,6 +24,16 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
+    "demo": Command("replay the bundled capture"),
+    "replay": Command("find the attacks in captures"),
+    "alerts": Command("list, show and judge stored alerts", service=True),
+    "subscribe": Command("print alerts as they are published", service=True),
+    "status": Command("say how the sensors and storage are doing", service=True),
+    "run": Command("watch an interface, with every stage in this process"),
+    "sensor": Command("run the sensor alone, as its unit does", service=True),
+    "detector": Command("run the detector alone, as its unit does", service=True),
+    "storage": Command("run storage alone, as its unit does", service=True),
+    "keys": Command("make this host's keys, for links between hosts", service=True),
     "config": Command("print a commented configuration with every default", service=True),
 }
 
@@ -72,6 +84,7 @@ def read_settings(arguments: Namespace) -> Settings:
 
 class _LogFormat(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
+        erase_progress()
         prefix = "" if record.levelno < logging.WARNING else f"weir: {record.levelname.lower()}: "
         return prefix + printable(record.message)
 
@@ -108,4 +121,9 @@ def run(words: list[str]) -> int:
 
 def main() -> NoReturn:
     start_logging()
-    sys.exit(run(sys.argv[1:]))
+    words = sys.argv[1:]
+    if {"demo", "replay", "run", "sensor", "detector"} & set(words[:1]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the start
+    status = run(words)
+    gc.freeze()  # spares the interpreter a long last collection of all that Numba has made
+    sys.exit(status)

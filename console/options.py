@@ -1,10 +1,12 @@
 """Options that several commands share. One whose `dest` has a dot overrides the setting of that name."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+
+from config.costs import CLASSES
 
 
 def add_database(parser: ArgumentParser) -> None:
-    parser.add_argument("--db", dest="storage.database", metavar="FILE", help="the alert database")
+    parser.add_argument("--db", dest="storage.database", default=SUPPRESS, metavar="FILE", help="the alert database")
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -20,12 +22,23 @@ def add_interfaces(parser: ArgumentParser) -> None:
     parser.add_argument("-i", "--interface", dest="sensor.interfaces", action="append", metavar="IFACE", help=meaning)
 
 
+def add_keys(parser: ArgumentParser) -> None:
+    parser.add_argument("--keys", dest="bus.keys", metavar="FOLDER", help="the CURVE keys that `weir keys` made")
+
+
 def add_publish(parser: ArgumentParser) -> None:
     parser.add_argument("--publish", dest="bus.publish", metavar="ENDPOINT", help="where to publish alerts")
 
 
-def add_json(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON, one object a line")
+def add_json(parser: ArgumentParser, nested: bool = False) -> None:
+    """A `nested` one leaves alone what the parser above it has read."""
+    default = SUPPRESS if nested else False
+    parser.add_argument("--json", action="store_true", default=default, help="print JSON, one object a line")
+
+
+def add_class(parser: ArgumentParser) -> None:
+    choices = (*CLASSES[1:], "anomaly")
+    parser.add_argument("--class", dest="attack_class", type=str.lower, choices=choices, help="only this class")
 
 
 def whole_number(text: str) -> int:

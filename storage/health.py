@@ -20,7 +20,7 @@ class SensorStatus(NamedTuple):
     def problems(self) -> list[str]:
         health = self.health
         if self.age > STALE_SECONDS:
-            return [f"no report for {self.age:,.0f} s: its detector or storage is down, or cut off"]
+            return [f"no report for {self.age:,.0f} s: its detector is down or cut off, or storage cannot write"]
         if not health.capturing:
             return ["the detector hears nothing from the sensor"]
         checks = (

@@ -12,7 +12,7 @@ from msgspec import msgpack
 
 from bus.links import EndpointBusy, Links
 from bus.loop import Change, Runner
-from bus.messages import Receipt, Report
+from bus.messages import Health, Receipt, Report
 from config.settings import Settings
 from storage.database import Database, explain, transaction
 from storage.eve import Alert, stats_event
@@ -100,7 +100,13 @@ class ServiceStorage(StorageRunner):
         self._publisher = Publisher(links, settings.bus.publish, database, self._first_seq)
         self._started = self._next_upkeep = time.monotonic()
         self.failing: set[str] = set()
+        self.heard: dict[str, tuple[Health, float]] = {}
+        """Each sensor's health and when it came, which metrics need most when the database cannot take it."""
         database.execute("PRAGMA busy_timeout = 250")
+
+    @property
+    def rejected(self) -> int:
+        return self._intake.rejected
 
     def step(self) -> bool:
         super().step()
@@ -121,6 +127,7 @@ class ServiceStorage(StorageRunner):
     def _commit(self, report: Report) -> None:
         if report.health and self._publisher:
             self._publisher.publish_stats(stats_event(report.health, time.time()))
+            self.heard[report.health.sensor] = report.health, time.time()
         super()._commit(report)
 
     def _upkeep(self) -> None:

@@ -1,0 +1,107 @@
+"""`weir replay`"""
+
+import logging
+import time
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+
+from config.errors import WeirError
+from config.settings import Settings
+from console import alert_text, options
+from console.alert_text import plural
+from console.pipeline.replay import replay
+from console.progress import erase_progress
+from sensor.counters import COUNTERS
+from storage.eve import Alert
+
+log = logging.getLogger("weir")
+
+_NOTICES = {
+    "payloads_cut": "the snap length cut the payload of {:,} packets, so logins and requests in them went unread",
+    "connections_evicted": "{:,} connections ended early because their table was full; raise sensor.max_connections",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "captures", nargs="+", metavar="CAPTURE", help="a pcap or pcapng file, a folder, or - for stdin"
+    )
+    add_replay_options(parser)
+    options.add_filter(parser)
+    parser.add_argument("--each", action="store_true", help="treat the files as unrelated, and replay them in parallel")
+    parser.add_argument("--jobs", type=options.whole_number, metavar="N", help="with --each: how many at once")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="with --each: a Dask scheduler to run them on")
+
+
+def add_replay_options(parser: ArgumentParser) -> None:
+    options.add_model(parser)
+    options.add_database(parser)
+    options.add_publish(parser)
+    options.add_json(parser)
+    parser.add_argument("--speed", type=_speed, metavar="X", help="keep to X times the capture's own pace")
+
+
+def run(arguments: Namespace, settings: Settings) -> int:
+    started = time.monotonic()
+    printer = _Printer(arguments.json, announce=bool(arguments.speed) or "-" in arguments.captures)
+    if arguments.each:
+        if arguments.speed or "-" in arguments.captures:
+            raise WeirError("--each takes files, at full speed; leave out --speed and -")
+        from console.pipeline.archive import replay_each
+
+        outcome = replay_each(arguments.captures, settings, printer.show, arguments.jobs, arguments.scheduler)
+    elif arguments.jobs or arguments.scheduler:
+        raise WeirError("--jobs and --scheduler are for unrelated captures; add --each")
+    else:
+        outcome = replay(arguments.captures, settings, printer.show, arguments.speed)
+    if outcome.stopped_by:
+        log.warning("interrupted: this covers only what had been read")
+    _summarise(outcome.counters, time.monotonic() - started)
+    printer.conclude(settings.storage.database)
+    return 128 + outcome.stopped_by if outcome.stopped_by else int(outcome.failures > 0)
+
+
+class _Printer:
+    """Prints each incident once, when it has closed. A slow replay also announces it when it opens."""
+
+    def __init__(self, as_json: bool, announce: bool) -> None:
+        self._as_json, self._announce = as_json, announce
+        self._open: set[int] = set()
+        self._classes: Counter[str] = Counter()
+
+    def show(self, alert: Alert) -> None:
+        if alert.incident.state == "closed":
+            self._open.discard(alert.id)
+            self._classes[alert.incident.attack_class] += 1
+            erase_progress()
+            print(alert_text.json_line(alert) if self._as_json else alert_text.summary(alert) + "\n", flush=True)
+        elif self._announce and alert.id not in self._open:
+            self._open.add(alert.id)
+            log.info("Began: %s", alert_text.headline(alert))
+
+    def conclude(self, database: str) -> None:
+        if not self._classes:
+            log.info("No alerts.")
+            return
+        classes = ", ".join(f"{count:,} {name}" for name, count in self._classes.most_common())
+        log.info("%s (%s), kept in %s", plural(self._classes.total(), "alert"), classes, database)
+
+
+def _summarise(counters: dict[str, int], seconds: float) -> None:
+    count = Counter(counters)
+    read = f"{plural(count['packets'], 'packet')} ({count['bytes'] / 1e6:,.1f} MB)"
+    log.info("Read %s and %s in %.1f s.", read, plural(count["connections"], "connection"), seconds)
+    if skipped := [name for name in COUNTERS if name.startswith("skipped_") and count[name]]:
+        log.info("Skipped packets: %s.", "; ".join(f"{count[name]:,} {COUNTERS[name]}" for name in skipped))
+    for name, notice in _NOTICES.items():
+        if count[name]:
+            log.warning("%s", notice.format(count[name]))
+
+
+def _speed(text: str) -> float:
+    try:
+        if 0 < (speed := float(text.lower().removesuffix("x"))) <= 1e9:
+            return speed
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is no speed; 1 is the capture's own pace, and 10 is ten times that")

@@ -1,0 +1,16 @@
+"""`weir storage`"""
+
+from argparse import ArgumentParser, Namespace
+
+from config.settings import Settings
+from console import options
+from console.pipeline import service
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_database(parser)
+    options.add_publish(parser)
+
+
+def run(arguments: Namespace, settings: Settings) -> None:
+    service.run_stages([service.storage], arguments, settings)

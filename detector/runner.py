@@ -1,0 +1,141 @@
+"""The detector on the bus: batches of records in, incidents out until storage has them."""
+
+import logging
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import zmq
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from bus.incident import Incident
+from bus.links import Links
+from bus.loop import Change, Runner
+from bus.messages import BatchHeader, Finding
+from bus.outbox import Outbox
+from bus.vitals import Vitals
+from config.detector import Suppression
+from config.settings import Settings
+from detector.models import Model, load_model
+from detector.stage import Detector
+from sensor.jit import Array
+from sensor.record import RECORD
+from sensor.runner import LAYOUT, SOCKET_QUEUE
+
+log = logging.getLogger("weir")
+
+HEALTH_SECONDS = 2
+_ROW = np.dtype((np.record, RECORD))
+
+
+def with_rules(settings: Settings, rules: tuple[Suppression, ...]) -> Settings:
+    """The configuration's suppression rules, followed by the database's."""
+    return replace(settings, detector=replace(settings.detector, suppress=settings.detector.suppress + rules))
+
+
+def decode_batch(header_bytes: bytes, payload: memoryview) -> tuple[BatchHeader, Array]:
+    header = msgpack.decode(header_bytes, type=BatchHeader)
+    if header.layout != LAYOUT:
+        raise ValueError("its records have other fields")
+    return header, np.require(np.frombuffer(payload, _ROW), requirements=["ALIGNED", "WRITEABLE"])
+
+
+class DetectorRunner(Runner):
+    """For replay: it waits for storage."""
+
+    replayed = True
+
+    def __init__(self, links: Links, settings: Settings, outbox: Outbox | None = None) -> None:
+        self._batches = links.bind(zmq.PULL, settings.bus.records, rcvhwm=SOCKET_QUEUE)
+        self._outbox = Outbox(links, settings.bus.storage, patience=float("inf")) if outbox is None else outbox
+        self._settings, self._model = settings, load_model(settings.detector.model)
+        self._detector = Detector(self._model, settings)
+        self._rules: tuple[Suppression, ...] = ()
+        self._run = os.urandom(8).hex()
+        self._now = 0
+        self._rejected = 0
+
+    def step(self) -> bool:
+        self._outbox.pump()
+        if self._must_wait():
+            self._outbox.wait()
+        elif self._batches in zmq.select([self._batches, self._outbox.socket], [], [], 0.25)[0]:
+            self._take_batch()
+        return True
+
+    def finish(self) -> None:
+        while not self.hurry and (self._must_wait() or self._batches.poll(0)):
+            self.step()
+        self._report(self._detector.finish())
+        while not self._outbox.flush(0.5) and self.replayed and not self.hurry:
+            pass
+
+    def counters(self) -> dict[str, int]:
+        own = {"alerts_shed": self._outbox.shed, "queued_alerts": len(self._outbox), "batches_rejected": self._rejected}
+        return self._detector.counters() | own
+
+    def _must_wait(self) -> bool:
+        return self._outbox.rules is None or self._outbox.half_full
+
+    def _take_batch(self) -> BatchHeader | None:
+        frames = self._batches.recv_multipart(copy=False)
+        try:
+            header, records = decode_batch(frames[0].bytes, frames[-1].buffer)
+        except (ValueError, RecursionError) as error:
+            self._rejected += 1
+            if self._rejected == 1:
+                log.warning("ignored a batch (%s); restart the sensor and the detector on one version of Weir", error)
+            return None
+        if self._outbox.rules not in (None, self._rules):
+            self._rules = self._outbox.rules or ()
+            self._configure(self._model, self._settings)
+        self._now = max(self._now, header.time) if len(records) == 0 else header.time
+        self._report(self._detector.process(records, self._now))
+        return header
+
+    def _configure(self, model: Model, settings: Settings) -> None:
+        self._model, self._settings = model, settings
+        self._detector.reconfigure(model, with_rules(settings, self._rules))
+
+    def _report(self, incidents: list[Incident]) -> None:
+        self._outbox.add(Finding(incident, self._run, self.replayed) for incident in incidents)
+
+
+class LiveDetectorRunner(DetectorRunner):
+    """It goes on while storage is away, keeping alerts in a spool beside the database, and reports health."""
+
+    replayed = False
+
+    def __init__(self, links: Links, settings: Settings) -> None:
+        spool = Path(settings.storage.database + ".spool")
+        super().__init__(links, settings, Outbox(links, settings.bus.storage, settings.bus.queue_megabytes, spool))
+        _warm_up(self._model, settings)
+        self._started = self._next_health = time.monotonic()
+        self._vitals = Vitals(settings.name, self._run, self._started)
+
+    def step(self) -> bool:
+        if (now := time.monotonic()) >= self._next_health:
+            self._next_health = now + HEALTH_SECONDS
+            self._outbox.set_health(self._vitals.health(self._model.name, self.counters(), now))
+        return super().step()
+
+    def prepare(self, settings: Settings) -> Change:
+        model, settings = load_model(settings.detector.model), replace(settings, name=self._settings.name)
+        _warm_up(model, settings)
+        return lambda: self._configure(model, settings)
+
+    def _must_wait(self) -> bool:
+        """Only at the start, and briefly: for the database's suppression rules."""
+        return self._outbox.rules is None and time.monotonic() - self._started < 1
+
+    def _take_batch(self) -> BatchHeader | None:
+        if header := super()._take_batch():
+            self._vitals.hear(header.counters, time.monotonic())
+        return header
+
+
+def _warm_up(model: Model, settings: Settings) -> None:
+    """Compile what the model needs now, not while records wait."""
+    Detector(model, settings).process(np.zeros(2, _ROW), 0)

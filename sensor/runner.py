@@ -1,0 +1,88 @@
+"""The sensor on the bus: blocks from a capture in, batches of records out."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterable
+from typing import Protocol
+
+import numpy as np
+import zmq
+from msgspec import msgpack
+
+from bus.links import Links
+from bus.loop import Runner
+from bus.messages import BatchHeader
+from config.settings import Settings
+from sensor.counters import COUNTERS
+from sensor.jit import Array
+from sensor.packet import Block
+from sensor.record import RECORD
+from sensor.stage import Sensor
+
+LAYOUT = zlib.crc32(str(RECORD).encode())
+SOCKET_QUEUE = 4
+"""Batches that each end of the link holds."""
+
+
+class Capture(Iterable[Block], Protocol):
+    counts: Array
+
+
+def all_counters(capture: Capture, sensor: Sensor) -> dict[str, int]:
+    counters = sensor.counters()
+    return counters | {name: counters.get(name, 0) + int(capture.counts[name][0]) for name in COUNTERS}
+
+
+class SensorRunner(Runner):
+    """For replay: it waits for the detector."""
+
+    def __init__(self, links: Links, settings: Settings, capture: Capture) -> None:
+        self._socket = links.connect(zmq.PUSH, settings.bus.records, sndhwm=SOCKET_QUEUE, immediate=True, linger=1000)
+        self._capture, self._blocks = capture, iter(capture)
+        self._sensor = Sensor(settings.sensor)
+        self._queue: deque[tuple[BatchHeader, Array | None]] = deque()
+        self._queued_bytes = 0
+        self._shed = 0
+
+    def step(self) -> bool:
+        block = next(self._blocks, None)
+        if block is None:
+            return False
+        for records in self._sensor.process(block):
+            self._offer(records)
+        self._tick(block.time)
+        return True
+
+    def finish(self) -> None:
+        for records in self._sensor.finish():
+            SensorRunner._offer(self, records)
+        self._send(wait=True)
+
+    def counters(self) -> dict[str, int]:
+        return all_counters(self._capture, self._sensor) | {"records_shed": self._shed}
+
+    def _offer(self, records: Array) -> None:
+        self._enqueue(records)
+        self._send(wait=True)
+
+    def _tick(self, now: int) -> None:
+        self._queue.append((BatchHeader(LAYOUT, now), None))
+        self._send(wait=True)
+
+    def _enqueue(self, records: Array) -> None:
+        self._queue.append((BatchHeader(LAYOUT, int(records["time"][-1])), records))
+        self._queued_bytes += records.nbytes
+
+    def _send(self, wait: bool) -> None:
+        while self._queue:
+            if self._socket.poll(100 if wait and not self.hurry else 0, zmq.POLLOUT):
+                header, records = self._queue[0]
+                payload = b"" if records is None else records.view(np.uint8).data
+                try:
+                    self._socket.send_multipart([msgpack.encode(header), payload], zmq.NOBLOCK, copy=False)
+                except zmq.Again:
+                    continue
+                self._queue.popleft()
+                self._queued_bytes -= len(payload)
+            elif self.hurry or not wait:
+                return
