@@ -29,6 +29,7 @@ COMMANDS = {
     "alerts": Command("list, show and judge stored alerts", service=True),
     "subscribe": Command("print alerts as they are published", service=True),
     "status": Command("say how the sensors and storage are doing", service=True),
+    "check": Command("check the settings, and whether the span port looks right", service=True),
     "run": Command("watch an interface, with every stage in this process"),
     "sensor": Command("run the sensor alone, as its unit does", service=True),
     "detector": Command("run the detector alone, as its unit does", service=True),

@@ -6,21 +6,23 @@ import ctypes.util
 import struct
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import llvmlite.binding
 import numpy as np
 from numba import types
 
 from config.errors import WeirError
+from sensor.capture.interface import ETHERNET
 from sensor.decode.frame import Frames
 from sensor.jit import Array, entry
 
 SNAP_LENGTH = 262144
-ETHERNET = 1
 UNKNOWN_NETMASK = 0xFFFF_FFFF
 INSTRUCTION_SIZE = 8
 
-_bpf_filter = types.ExternalFunction("bpf_filter", types.uint32(types.uintp, types.uintp, types.uint32, types.uint32))
+_SIGNATURE = types.uint32(types.uintp, types.uintp, types.uint32, types.uint32)
+_bpf_filter: Any = types.ExternalFunction("bpf_filter", _SIGNATURE)
 
 
 class _Program(ctypes.Structure):

@@ -7,8 +7,12 @@ from collections.abc import Iterator
 from config.sensor import SensorSettings
 from sensor.capture.archive import find_captures, read_in_order
 from sensor.decode.decoder import Decoder
-from sensor.packet import Block
+from sensor.decode.frame import NO_FRAMES
+from sensor.jit import zeros
+from sensor.packet import PACKET, Block
 from sensor.tables import new_counts
+
+SILENCE = 0.25
 
 AHEAD = 2
 """Blocks that may be ready and waiting."""
@@ -32,7 +36,11 @@ class CaptureFiles:
         return done, sum(sizes) if len(sizes) == len(self._captures) else None
 
     def __iter__(self) -> Iterator[Block]:
-        return _read_ahead(self._blocks())
+        """While a pipe is silent there are empty blocks, so that the reader can notice a signal."""
+        time, piped = 0, self.progress()[1] is None
+        for block in _read_ahead(self._blocks(), SILENCE if piped else None):
+            time = block.time if block else time
+            yield block or Block(NO_FRAMES.data, zeros(0, PACKET), time)
 
     def _blocks(self) -> Iterator[Block]:
         batches = read_in_order(self._captures, KEPT)
@@ -50,7 +58,7 @@ class CaptureFiles:
             yield last
 
 
-def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+def _read_ahead(blocks: Iterator[Block], timeout: float | None) -> Iterator[Block | None]:
     """Make the blocks in a thread. It is a daemon because a read from a silent pipe cannot be interrupted."""
     ready: queue.SimpleQueue[Block | BaseException | None] = queue.SimpleQueue()
     room, abandoned = threading.Semaphore(AHEAD), threading.Event()
@@ -68,7 +76,14 @@ def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
 
     threading.Thread(target=produce, name="capture", daemon=True).start()
     try:
-        while (item := ready.get()) is not None:
+        while True:
+            try:
+                item = ready.get(timeout=timeout)
+            except queue.Empty:
+                yield None
+                continue
+            if item is None:
+                return
             if isinstance(item, BaseException):
                 raise item
             room.release()

@@ -117,5 +117,5 @@ def read_packet(data: Array, at: int, kind: int, size: int, cursor: Row, row: Ro
 @kernel
 def nanoseconds(ticks: np.uint64, interface: Row) -> int:
     seconds = np.int64(min(ticks // interface.ticks, np.uint64(LATEST_SECOND))) + interface.offset
-    fraction = np.int64(np.float64(ticks % interface.ticks) * (SECOND / interface.ticks))
-    return min(max(seconds, 0), LATEST_SECOND) * SECOND + fraction
+    fraction = int(np.float64(ticks % interface.ticks) * (SECOND / interface.ticks))
+    return min(max(int(seconds), 0), LATEST_SECOND) * SECOND + fraction
