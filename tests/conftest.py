@@ -16,3 +16,9 @@ def data():
     folder = os.environ.get("WEIR_DATA", "")
     require(folder and Path(folder).is_dir(), "set WEIR_DATA to the folder of public test data")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def own_places(tmp_path_factory, monkeypatch):
+    """Keep every test away from the database and sockets of whoever runs it."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))

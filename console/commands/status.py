@@ -43,7 +43,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
         classes = "".join(f", {count:,} {name}" for name, count in alerts.items())
         lines = [
             f"Storage: {'running' if running else 'NOT RUNNING'} on {settings.bus.publish}",
-            f"  Database     {settings.storage.database}, {size / 1e6:,.1f} of {settings.storage.max_megabytes:,.0f} MB",
+            f"  Database     {settings.storage.database}, {size / 1e6:,.1f} MB",
             f"  Alerts       {sum(alerts.values()):,} kept{classes}; {still_open:,} open; sequence number {seq}",
             *(line for sensor in sensors for line in _describe(sensor)),
             *([] if sensors else ["No sensor has reported; start one with `weir run -i IFACE`, or the service."]),
@@ -57,7 +57,7 @@ def _describe(sensor: SensorStatus) -> list[str]:
     return [
         f"Sensor {health.sensor}: {'; '.join(sensor.problems()) or 'healthy'}",
         f"  Detector     up {span(health.uptime)}, with the model {health.model}",
-        f"  Packets      {count['packets']:,} ({health.packets_per_second:,.0f} a second); {count['dropped']:,} dropped",
+        f"  Packets      {count['packets']:,} ({health.packets_per_second:,.0f}/s); {count['dropped']:,} dropped",
         f"  Connections  {count['connections']:,}; {count['connections_open']:,} of {count['connections_limit']:,}"
         f" in the table; {count['connections_evicted']:,} evicted",
         f"  Queued       {count['queued_record_bytes'] / 1e6:,.1f} MB of records, {count['queued_alerts']:,} alerts",

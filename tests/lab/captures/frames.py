@@ -35,10 +35,10 @@ class Route:
             checksum = b"\xff\xff"
         return protocol, segment[:at] + checksum + segment[at + 2 :]
 
-    def tcp(self, ports, flags, seq, ack=0, window=64240, options=b""):
+    def tcp(self, ports, flags, seq, ack=0, window=64240, options=b"", payload=b""):
         words = (5 + len(options) // 4) << 4
         header = struct.pack("!HHIIBBH4x", *ports, seq % 2**32, ack % 2**32, words, flags, window)
-        return self._summed(TCP, header + options, 16)
+        return self._summed(TCP, header + options + payload, 16)
 
     def udp(self, ports, payload):
         return self._summed(UDP, struct.pack("!HHH2x", *ports, 8 + len(payload)) + payload, 6)
