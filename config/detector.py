@@ -31,7 +31,14 @@ class DetectorSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """How connection records become incidents."""
 
     model: Annotated[str, Meta(description="A model file, or a bundled model: modern or nsl-kdd.")] = "nsl-kdd"
+    base_rate: Annotated[
+        float, Meta(gt=0, le=1, description="The odds of an attack before any evidence, relative to training.")
+    ] = 0.001
+    anomaly_budget: Annotated[int, Meta(ge=0, description="Anomaly alerts that may open in a day.")] = 10
+    trust_tunnels: Annotated[
+        bool, Meta(description="Let a handshake inside a tunnel prove its source. Only if outsiders cannot send one.")
+    ] = False
     update_interval: Annotated[Seconds, Meta(description="Seconds between updates of an open incident.")] = 60
     max_suspects: Annotated[TableSize, Meta(description="Hosts for which evidence is kept at once.")] = 1 << 16
-    max_incidents: Annotated[TableSize, Meta(description="Incidents of one kind that are open at once.")] = 1000
+    max_incidents: Annotated[TableSize, Meta(description="Incidents of a class open at once; more are merged.")] = 1000
     suppress: Annotated[tuple[Suppression, ...], Meta(description="Traffic that must not alert.")] = ()

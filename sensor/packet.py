@@ -39,6 +39,7 @@ PACKET = np.dtype(
         ("tcp_flags", "u1"),
         ("later_fragment", "?"),  # more payload of a datagram; it carries that datagram's ports, if they are known
         ("wrong_fragment", "?"),  # overlaps another, is misaligned, or ends beyond 65,535 bytes
+        ("tunnelled", "?"),  # it came inside another IP packet, which anyone could have made up
         # Tracking fills in the rest.
         ("from_originator", "?"),
         ("after_gap", "?"),  # TCP payload before this packet's was not seen

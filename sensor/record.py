@@ -14,6 +14,9 @@ FEATURES = KDD_FEATURES + BEHAVIOUR_FEATURES
 COLUMN = {feature.name: column for column, feature in enumerate(FEATURES)}
 
 
+_PROTOCOL_NAMES = {1: "ICMP", 2: "IGMP", 6: "TCP", 17: "UDP", 47: "GRE", 50: "ESP", 58: "IPv6-ICMP", 132: "SCTP"}
+
+
 class ConnState(IntEnum):
     """Zeek's connection states. The first eleven are also KDD's flags, with the same numbers."""
 
@@ -55,9 +58,10 @@ RECORD = np.dtype(
         ("first", "?"),  # made a second after the start, or at the end if sooner; first records are in start order
         ("final", "?"),  # any other record is an interim one
         ("provisional", "?"),  # an early record of a working TCP connection: its S1, S2 or S3 is no error
-        ("reversed", "?"),  # the responder spoke first and nothing came of it, so it is the one who acted
+        ("reversed", "?"),  # the responder is the one who acted: it spoke first, in vain, or it is given a shell
         ("is_answer", "?"),  # it began with a SYN-ACK, a reset, an ICMP reply or error, or UDP from a server's port
         ("known_peer", "?"),  # the one who acted has had a real TCP conversation before
+        ("tunnelled", "?"),
         *((feature.name, "f4") for feature in FEATURES),
     ],
     align=True,
@@ -68,6 +72,11 @@ def feature_matrix(records: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     """The features of a batch as a float32 matrix, a column for each of `FEATURES`. It is a view, not a copy."""
     first = RECORD.fields[FEATURES[0].name][1] // 4  # type: ignore[index]
     return records.view(np.float32).reshape(len(records), RECORD.itemsize // 4)[:, first : first + len(FEATURES)]
+
+
+def protocol_name(number: int) -> str:
+    """As EVE spells it."""
+    return _PROTOCOL_NAMES.get(number, str(number))
 
 
 def address_text(high: int, low: int) -> str:

@@ -1,11 +1,12 @@
 """A connection as a record: who, when, KDD's basic features, and how the attempt turned out."""
 
+from sensor.connections.icmp import is_odd_query
 from sensor.connections.identity import copy_address, is_group, is_icmp, same_address
 from sensor.connections.services import is_login_port, service_of
 from sensor.connections.tcp import tcp_state
 from sensor.features.kdd import PROTOCOLS
 from sensor.jit import Row, kernel
-from sensor.packet import ACK, FIN, RST, SECOND, SYN, TCP, UDP
+from sensor.packet import ACK, FIN, ICMP, RST, SECOND, SYN, TCP, UDP
 from sensor.record import ConnState
 
 KDD_TCP, KDD_UDP, KDD_ICMP, KDD_OTHER = range(len(PROTOCOLS))
@@ -21,8 +22,11 @@ def describe(state: Row, connection: Row, record: Row) -> None:
     copy_address(record.dest, connection.dest)
     record.src_port, record.dest_port = connection.src_port, connection.dest_port
     record.proto, record.vlan = connection.proto, connection.vlan
-    record.orig_bytes, record.resp_bytes = connection.orig.bytes, connection.resp.bytes
+    # Acknowledgements alone are no proof of bytes.
+    record.orig_bytes = connection.orig.bytes if connection.orig.packets else 0
+    record.resp_bytes = connection.resp.bytes if connection.resp.packets else 0
     record.orig_packets, record.resp_packets = connection.orig.packets, connection.resp.packets
+    record.tunnelled = connection.tunnelled
     record.first = connection.looks == 0
     record.provisional = connection.provisional
     record.conn_state = conn_state(connection).value
@@ -45,7 +49,7 @@ def conn_state(connection: Row) -> ConnState:
 def describe_basics(connection: Row, record: Row) -> None:
     record.duration = (connection.end - connection.start) // SECOND
     record.service = service_of(connection)
-    record.src_bytes, record.dst_bytes = connection.orig.bytes, connection.resp.bytes
+    record.src_bytes, record.dst_bytes = record.orig_bytes, record.resp_bytes
     record.wrong_fragment, record.urgent = connection.wrong_fragments, connection.urgent
     if is_icmp(connection.proto):
         record.protocol_type = KDD_ICMP
@@ -69,7 +73,9 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
     record.futile_packets = connection.futile_packets
     record.futile_rate = connection.futile_packets * SECOND // max(state.now - connection.last_look, SECOND)
     record.is_answer = connection.reply
-    if connection.working:
+    record.icmp = is_icmp(connection.proto)
+    record.odd_probe = connection.proto == ICMP and is_odd_query(connection.src_port, connection.dest_port)
+    if connection.working or connection.retry:
         return
     # Whoever spoke first made the attempt, whatever the ports suggest.
     record.reversed = connection.responder_first
@@ -83,7 +89,8 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
     elif sender.flags & (SYN | FIN) == SYN:
         record.failed = record.half_open = True
     elif sender.bytes == 0 or connection.refused:  # a lone segment with data is more likely a gap in the capture
-        record.failed = record.odd_flags = True
+        record.failed = record.stray_segment = True
+        record.odd_probe = not sender.flags & ACK
 
 
 @kernel

@@ -21,6 +21,15 @@ ANSWERS_V6[[1, 2, 4]] = ERROR
 ANSWERS_V6[3] = OUT_OF_HOPS
 
 
+ECHO, TIMESTAMP, INFORMATION, ADDRESS_MASK = 8, 13, 15, 17
+
+
+@kernel
+def is_odd_query(icmp_type: int, code: int) -> bool:
+    """Only fingerprinting tools still send these."""
+    return icmp_type in (TIMESTAMP, INFORMATION, ADDRESS_MASK) or (icmp_type == ECHO and code != 0)
+
+
 @kernel
 def link_reply(state: Row, buckets: Array, rows: Array, data: Array, packet: Row, connection: Row) -> None:
     """If a new ICMP connection answers a known one, tell both."""

@@ -41,6 +41,8 @@ def reach(side: Row, start: int, end: int, witness: int) -> bool:
         elif side.claim == NO_CLAIM or not borne_out:
             side.claim, side.claimed_seq = witness, end & 0xFFFFFFFF
             return False
+        else:
+            end -= min(beyond_claim, 0)
         side.claim = NO_CLAIM
     step = distance(side.next_seq, end)
     if step <= 0:

@@ -43,6 +43,8 @@ CONNECTION = np.dtype(
         ("closed", "?"),
         ("continued", "?"),  # the rest of a connection that had timed out
         ("refused", "?"),
+        ("retry", "?"),
+        ("tunnelled", "?"),
         ("reply", "?"),  # its first packet is of a kind that answers another
         ("responder_first", "?"),
         ("provisional", "?"),

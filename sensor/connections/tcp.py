@@ -2,7 +2,7 @@
 
 from sensor.connections.sequence import count_acknowledged, count_sent, distance
 from sensor.jit import Row, kernel
-from sensor.packet import ACK, FIN, RST, SYN, URG
+from sensor.packet import ACK, FIN, RST, SYN, TCP, URG
 from sensor.record import ConnState
 
 INACTIVE, MIDSTREAM, OPENING, ESTABLISHED, CLOSED, RESET = range(6)
@@ -17,10 +17,16 @@ def starts_anew(connection: Row, packet: Row, from_originator: bool) -> bool:
         return False
     side = connection.orig if from_originator else connection.resp
     if side.flags & SYN:
-        return packet.seq != side.first_seq
+        return packet.seq != side.first_seq or connection.refused
     if side.has_seq:
         return distance(packet.seq, side.next_seq) != 1 or connection.closed
     return from_originator or connection.orig.state != OPENING or connection.closed
+
+
+@kernel
+def is_retry(connection: Row, packet: Row) -> bool:
+    """Some systems repeat a refused SYN. That is a connection of its own, but not another attempt."""
+    return connection.refused and packet.proto == TCP and packet.seq == connection.orig.first_seq
 
 
 @kernel

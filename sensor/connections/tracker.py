@@ -10,7 +10,7 @@ from sensor.connections.icmp import HEADER_BYTES, link_reply
 from sensor.connections.identity import flow_key, is_duplicate, is_from_originator, is_icmp
 from sensor.connections.lifecycle import RECORDS_PER_PACKET, attend, detach, make_room, open_connection
 from sensor.connections.table import ARRIVAL, CONNECTION, TICK, TIMEOUTS, TRACKING, WHEEL_TICKS
-from sensor.connections.tcp import follow, starts_anew
+from sensor.connections.tcp import follow, is_retry, starts_anew
 from sensor.connections.timers import empty_wheel, expiry, soonest, stop_waiting, wait_until, waiting_at
 from sensor.jit import Array, Row, entry, kernel, prefetch, zeros
 from sensor.packet import PACKET, SECOND, TCP, Block
@@ -119,13 +119,16 @@ def receive(state: Row, buckets: Array, rows: Array, out: Array, data: Array, pa
         packet.connection = packet.slot = NOWHERE
         return
     slot = find(buckets, rows, arrival.key)
+    retry = False
     if slot != NOWHERE and is_another(rows[slot], packet):
+        retry = is_retry(rows[slot], packet)
         detach(buckets, rows, rows[slot])
         slot = NOWHERE
     if slot == NOWHERE:
         if state.live == state.capacity:
             make_room(state, buckets, rows, out)
         slot = open_connection(state, buckets, rows, packet, arrival.key)
+        rows[slot].retry = retry
         if is_icmp(packet.proto):
             link_reply(state, buckets, rows, data, packet, rows[slot])
     connection = rows[slot]
@@ -156,6 +159,7 @@ def count_packet(state: Row, connection: Row, packet: Row) -> None:
     connection.last_active = state.now
     if not connection.closed and packet.time - connection.start <= state.now - connection.began + SECOND:
         connection.end = max(connection.end, packet.time)
+    connection.tunnelled |= packet.tunnelled
     connection.wrong_fragments += packet.wrong_fragment
     if packet.proto != TCP:
         count_datagram(connection, side, packet)

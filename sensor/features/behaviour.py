@@ -17,7 +17,11 @@ OUTCOME = (
     Feature("failed", "bool", "An attempt that came to nothing.", "the attempt came to nothing"),
     Feature("refused", "bool", "It met a reset or an ICMP error.", "the attempt was refused"),
     Feature("half_open", "bool", "A SYN that its sender never followed up.", "the handshake was never completed"),
-    Feature("odd_flags", "bool", "A TCP probe that is no plain SYN.", "used TCP flags that open no connection"),
+    Feature("stray_segment", "bool", "An empty TCP segment of no connection.", "sent segments of no connection"),
+    Feature(
+        "odd_probe", "bool", "Impossible TCP flags, or an obsolete ICMP query.", "sent a malformed or obsolete probe"
+    ),
+    Feature("icmp", "bool", "The protocol is ICMP.", "used ICMP"),
     Feature("unsolicited", "bool", "A reply to nothing that was seen.", "answered a request that nobody made"),
     Feature("futile_packets", "count", "Packets since the last record that got nowhere.", "sent {} futile packets"),
     Feature("futile_rate", "count", "The same, per second.", "one connection carried {} futile packets a second"),
@@ -42,7 +46,7 @@ def _shares(name: str, spans: str, meaning: str, phrase: str) -> list[Feature]:
 
 SOURCE = (
     *_counts("source_attempts", "1m", "Connections from the source", "made {} connections"),
-    *_counts("source_odd", "1h", "Its probes with odd TCP flags", "sent {} probes with odd TCP flags"),
+    *_counts("source_odd", "1h", "Its odd probes", "sent {} malformed or obsolete probes"),
     *_shares("source_failed", "1m 1d", "Share of its attempts that failed", "{} of its attempts came to nothing"),
     *_counts("ports", "1m", "Ports that it tried on the target", "tried {} ports on {dest}"),
     *_counts("dead_ports", "1m 1h 1d", "Those that failed", "tried {} closed or silent ports on {dest}"),
@@ -75,6 +79,7 @@ TARGET = (
     *_counts("target_reflectors", "10s", "Sources of such replies", "unasked replies came from {} hosts"),
     *_counts("target_futile", "1s 10s", "Packets that got nowhere", "{dest} received {} futile packets"),
     *_counts("target_futile_kb", "10s", "Their payload in kB", "{dest} received {} kB that it did not answer"),
+    *_counts("target_icmp", "10s", "ICMP messages", "{dest} received {} ICMP messages"),
     *_counts("target_requests", "10s", "HTTP requests", "{dest} received {} requests"),
     *_counts("target_stalled", "1m", "Stalled HTTP exchanges", "{dest} had {} HTTP exchanges stalled"),
     *_counts("target_bad_fragments", "1m", "Malformed fragments", "{dest} received {} malformed fragments"),

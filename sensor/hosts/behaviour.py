@@ -5,12 +5,13 @@ import numpy as np
 from config.sensor import SensorSettings
 from sensor.hosts.news import NEWS, read_news
 from sensor.hosts.roles import actor_of, target_of, target_port
-from sensor.hosts.rows import HAND, PATH, PROGRESS, SOURCE, SPREAD, TARGET, Table, row_for
+from sensor.hosts.rows import PATH, PROGRESS, SOURCE, SPREAD, TARGET
 from sensor.hosts.sources import report_path, report_spread, tally_path, tally_source, tally_spread
 from sensor.hosts.targets import is_lost_in_crowd, report_target, tally_target
 from sensor.jit import Array, Row, entry, kernel, prefetch, zeros
 from sensor.packet import UDP
-from sensor.tables import NOWHERE, bucket_of, find, mix, mix_address, new_buckets, new_seed
+from sensor.recycling import Table, evictions, new_table, row_for
+from sensor.tables import NOWHERE, bucket_of, find, mix, mix_address, new_seed
 
 KEYS = np.dtype([(name, "u8") for name in ("source", "target", "pair", "reach", "path")] + [("service", "i8")])
 TRACEROUTE_FIRST, TRACEROUTE_LAST = 33434, 33534
@@ -19,17 +20,14 @@ FETCH_AHEAD = 4
 
 class HostBehaviour:
     def __init__(self, settings: SensorSettings) -> None:
-        rows = settings.max_hosts
-        self._tables = [
-            (new_buckets(rows), zeros(rows + 1, row), zeros(1, HAND)) for row in (SOURCE, TARGET, SPREAD, SPREAD, PATH)
-        ]
+        self._tables = [new_table(settings.max_hosts, row) for row in (SOURCE, TARGET, SPREAD, SPREAD, PATH)]
         self._progress = zeros(settings.max_connections + 1, PROGRESS)
         self._news = zeros(1, NEWS)
         self._seed = new_seed()
 
     @property
     def evicted(self) -> int:
-        return sum(int(hand["evicted"][0]) for _, _, hand in self._tables)
+        return sum(map(evictions, self._tables))
 
     def fill(self, records: Array) -> None:
         keys = np.empty(len(records), np.dtype((np.record, KEYS)))

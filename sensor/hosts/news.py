@@ -7,8 +7,7 @@ from sensor.jit import Array, Row, clear, kernel
 NEWS = np.dtype(
     [
         (name, "f4")
-        for name in """attempt failed half_open unsolicited futile_kb bad_fragments requests held stalled failed_logins
-        good_logins brief brief_logins""".split()
+        for name in ["attempt", "failed", "half_open", "unsolicited", "futile_kb", "bad_fragments", "requests", "held", "stalled", "failed_logins", "good_logins", "brief", "brief_logins"]
     ]
 )
 

@@ -6,9 +6,9 @@ for a recent stretch of time no longer than its name says.
 
 import numpy as np
 
-from sensor.jit import Array, Row, clear, kernel
+from sensor.jit import Row, clear, kernel
 from sensor.packet import ADDRESS, SECOND
-from sensor.tables import INDEXED, NOWHERE, find, insert, remove
+from sensor.recycling import RECYCLED
 
 TEN_SECONDS, MINUTE, HOUR, DAY = (seconds * SECOND for seconds in (10, 60, 3600, 86400))
 
@@ -18,14 +18,14 @@ def _span(counts: str) -> np.dtype:
 
 
 def _row(*fields: tuple[str, object]) -> np.dtype:
-    return np.dtype([*INDEXED, ("used_again", "?"), *fields], align=True)
+    return np.dtype([*RECYCLED, *fields], align=True)
 
 
 _SOURCE = _span("attempts failed odd")
 _SPREAD = _span("tried dead near logins")
 _VISITS = _span("connections half_open requests held stalled failed_logins brief_logins good_logins lookalikes")
 _LOAD = _span(
-    "attempts failed sources half_open unsolicited reflectors futile futile_kb requests stalled bad_fragments"
+    "attempts failed sources half_open unsolicited reflectors futile futile_kb icmp requests stalled bad_fragments"
 )
 
 SOURCE = _row(("is_peer", "?"), ("minute", _SOURCE), ("hour", _SOURCE), ("day", _SOURCE))
@@ -67,11 +67,6 @@ PROGRESS = np.dtype(
 )
 """The running totals of one connection, so that each of its records adds only what is new."""
 
-HAND = np.dtype([("slot", "i8"), ("evicted", "i8")])
-
-Table = tuple[Array, Array, Array]
-"""Buckets, rows and the hand that looks for a row to reuse."""
-
 
 @kernel
 def renew(span: Row, now: int, length: int) -> None:
@@ -84,28 +79,3 @@ def renew(span: Row, now: int, length: int) -> None:
 def is_new_in(span: Row, length: int, last_seen: int) -> bool:
     """Has something that was last seen then (0 for never) yet to be counted in this span?"""
     return last_seen == 0 or last_seen < span.ends - length
-
-
-@kernel
-def row_for(table: Table, key: int, remember: bool) -> Row:
-    """The row with this key, or a blank one. When the table is full, rows that were used only once go first."""
-    buckets, rows, hands = table
-    slot = find(buckets, rows, key) if remember else NOWHERE
-    if slot != NOWHERE:
-        rows[slot].used_again = True
-        return rows[slot]
-    if not remember:
-        clear(rows[NOWHERE])
-        return rows[NOWHERE]
-    hand = hands[0]
-    while True:
-        hand.slot = slot = hand.slot + 1 if hand.slot + 1 < len(rows) else 1
-        if not rows[slot].used_again:
-            break
-        rows[slot].used_again = False
-    if rows[slot].key != 0:
-        remove(buckets, rows, slot)
-        hand.evicted += 1
-    clear(rows[slot])
-    insert(buckets, rows, slot, key)
-    return rows[slot]

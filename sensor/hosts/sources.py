@@ -21,7 +21,7 @@ def tally_source(source: Row, record: Row, news: Row) -> None:
         renew(span, record.time, length)
         span.attempts += news.attempt
         span.failed += news.failed
-        span.odd += news.attempt * record.odd_flags
+        span.odd += news.attempt * record.odd_probe
     record.source_attempts_1m = source.minute.attempts
     record.source_odd_1h = source.hour.odd
     record.source_failed_1m = share(source.minute.failed, source.minute.attempts)

@@ -1,0 +1,1 @@
+"""From verdicts on single connections to incidents, each reported once."""

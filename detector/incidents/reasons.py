@@ -1,0 +1,26 @@
+"""The reasons of an alert: the features that weighed most in the model's decision, in words."""
+
+import re
+
+from bus.incident import Reason
+from detector.models import Model
+from sensor.jit import Array
+from sensor.record import FEATURES, address_text, feature_matrix
+
+MAX_REASONS = 4
+_SPAN = re.compile(r"_\d+[smhd]$")
+
+
+def reasons_for(model: Model, witness: Array, label: int) -> list[Reason]:
+    """`witness` is a batch of one record."""
+    values = feature_matrix(witness)[0]
+    ends = [address_text(*witness[end][0]) for end in ("src", "dest")]
+    actor, target = ends[::-1] if witness["reversed"][0] else ends
+    reasons: dict[str, Reason] = {}
+    for column in model.explain(values, label):
+        feature, value = FEATURES[column], float(values[column])
+        has_range = feature.type in ("count", "share")
+        ordinary = f"up to {feature.show(model.ordinary[feature.name])}" if has_range else ""
+        reason = Reason(feature.say(value, actor, target), feature.name, feature.show(value), ordinary)
+        reasons.setdefault(_SPAN.sub("", feature.name), reason)  # the same count over another span adds nothing
+    return list(reasons.values())[:MAX_REASONS]

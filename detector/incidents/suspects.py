@@ -1,0 +1,103 @@
+"""What is known against one host for one class of attack.
+
+Each connection whose verdict is an attack adds its odds to the evidence, which fades with time. Adding odds asks
+whether any of the connections is an attack. Multiplying them would count the same behaviour over and over.
+"""
+
+import numpy as np
+
+from detector.kinds import KINDS
+from sensor.connections.identity import copy_address, same_address
+from sensor.hosts.roles import actor_of, target_of, target_port
+from sensor.jit import Row, kernel
+from sensor.packet import ADDRESS
+from sensor.record import RECORD
+from sensor.recycling import RECYCLED
+
+MAX_ODDS = 1000.0
+"""No model is trusted to be surer than this of one connection."""
+
+SUSPECT = np.dtype(
+    [
+        *RECYCLED,  # pinned while its incident is open
+        ("proven", "?"),
+        ("was_peer", "?"),
+        ("got_in", "?"),
+        ("merged", "?"),  # it stands for all hosts that came when too many incidents were open
+        ("serial", "i8"),
+        ("alert_class", "i8"),
+        ("host", ADDRESS),
+        ("evidence", "f8"),
+        ("updated", "i8"),  # on the steady clock
+        ("first_seen", "i8"),
+        ("last_seen", "i8"),
+        ("records", "i8"),
+        ("connections", "i8"),
+        # The other end and the service by majority vote: each record that agrees adds one, any other takes one.
+        ("other", ADDRESS),
+        ("other_votes", "i8"),
+        ("service", "i8"),
+        ("service_votes", "i8"),
+        ("proto", "i8"),
+        ("proto_votes", "i8"),
+        ("label", "i8"),
+        ("label_weights", "f8", (len(KINDS) + 1,)),
+        ("witness_odds", "f8"),
+        ("witness", RECORD),  # the latest of the most telling records; reasons come from it
+    ],
+    align=True,
+)
+
+
+@kernel
+def start_case(suspect: Row, record: Row, label: Row, serial: int) -> None:
+    suspect.serial, suspect.alert_class = serial, label.alert_class
+    copy_address(suspect.host, target_of(record) if label.per_target else actor_of(record))
+    suspect.first_seen = suspect.last_seen = record.start
+    suspect.updated, suspect.was_peer = record.time, record.known_peer
+    suspect.proven = suspect.got_in = False
+    suspect.evidence = suspect.witness_odds = 0
+    suspect.records = suspect.connections = suspect.other_votes = suspect.service_votes = suspect.proto_votes = 0
+    for index in range(len(suspect.label_weights)):
+        suspect.label_weights[index] = 0
+
+
+@kernel
+def add_evidence(suspect: Row, record: Row, label: Row, odds: float) -> None:
+    if record.time != suspect.updated:
+        suspect.evidence *= np.exp((suspect.updated - record.time) / label.quiet)
+    suspect.evidence += odds
+    suspect.updated = record.time
+    suspect.first_seen, suspect.last_seen = min(suspect.first_seen, record.start), max(suspect.last_seen, record.end)
+    suspect.records += 1
+    other = actor_of(record) if label.per_target else target_of(record)
+    if suspect.other_votes == 0:
+        copy_address(suspect.other, other)
+        if label.per_target:
+            suspect.proven, suspect.was_peer = False, record.known_peer
+    agrees = same_address(suspect.other, other)
+    suspect.other_votes += 1 if agrees else -1
+    suspect.service, suspect.service_votes = vote(suspect.service, suspect.service_votes, target_port(record))
+    suspect.proto, suspect.proto_votes = vote(suspect.proto, suspect.proto_votes, np.int64(record.proto))
+    if record.handshake and (label.trust_tunnels or not record.tunnelled) and (agrees or not label.per_target):
+        # Forged probes in a client's name must not be proven by that client's own, real connections.
+        suspect.proven |= label.needs_handshake or (record.src_bytes == 0 and not suspect.was_peer)
+
+
+@kernel
+def vote(leader: int, votes: int, choice: int) -> tuple[int, int]:
+    if votes == 0:
+        return choice, 1
+    return leader, votes + (1 if choice == leader else -1)
+
+
+@kernel
+def take_label(suspect: Row, label: int, odds: float) -> bool:
+    """Name the incident after the label with the most evidence. True if this record is its best witness so far."""
+    suspect.label_weights[label] += odds
+    if suspect.label_weights[label] > suspect.label_weights[suspect.label]:
+        suspect.label, suspect.witness_odds = label, 0
+    if label != suspect.label or odds < suspect.witness_odds:
+        return False
+    suspect.witness_odds = odds
+    return True

@@ -1,0 +1,168 @@
+"""The detector stage: batches of records in, revisions of incidents out."""
+
+import heapq
+from collections import Counter, deque
+
+import numpy as np
+
+from bus.incident import Incident
+from config.detector import Suppression
+from config.settings import Settings
+from detector.incidents.case import Case, Reporter
+from detector.incidents.policy import ALERT_CLASSES, label_table, rule_table
+from detector.incidents.suspects import SUSPECT
+from detector.incidents.weighing import EXAMPLE, WEIGHING, weigh
+from detector.models import Model
+from sensor.jit import Array, zeros
+from sensor.packet import SECOND
+from sensor.record import feature_matrix
+from sensor.recycling import evictions, new_table
+from sensor.tables import NOWHERE, new_seed
+
+FIRST_UPDATE = 5 * SECOND
+DAY = 86400 * SECOND
+NEVER = np.iinfo(np.int64).max
+RECENT_EXAMPLES = 4096
+ANOMALY = ALERT_CLASSES.index("anomaly")
+
+
+class Detector:
+    """Times in here are on the records' steady clock, so that the size of batches changes nothing."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        limits = settings.detector
+        self._state = zeros(1, WEIGHING)
+        self._state["seed"], self._state["room"] = new_seed(), limits.max_incidents
+        self._suspects = new_table(limits.max_suspects + len(ALERT_CLASSES) * (limits.max_incidents + 1), SUSPECT)
+        self._examples = zeros(RECENT_EXAMPLES, EXAMPLE)
+        self._cases: dict[int, Case] = {}
+        self._agenda: list[tuple[int, int, int]] = []  # when, the suspect's serial, and its slot
+        self._anomalies: deque[int] = deque()
+        self._reports: list[Incident] = []
+        self._counts: Counter[str] = Counter()
+        self._hits: Counter[Suppression] = Counter()
+        self._now = self._clock_lead = 0
+        self._configure(model, settings)
+
+    def process(self, records: Array, now: int) -> list[Incident]:
+        """An empty batch moves the clock on to `now`, a time as packets have it."""
+        if len(records):
+            self._weigh(records)
+        else:
+            self._attend_until(now + self._clock_lead)
+        return self._take_reports()
+
+    def finish(self) -> list[Incident]:
+        """Close every incident."""
+        self._close_all()
+        return self._take_reports()
+
+    def reconfigure(self, model: Model, settings: Settings) -> None:
+        """Open incidents go on, unless the new model has other labels."""
+        if model.labels != self._model.labels:
+            self._close_all()
+            self._suspects[1]["records"] = 0
+        self._hits = Counter(self._rule_hits())
+        self._configure(model, settings)
+
+    def _rule_hits(self) -> dict[Suppression, int]:
+        """How many suspicious records each suppression rule has silenced."""
+        rules = zip(self._suppress, self._rules["hits"].tolist(), strict=True)
+        return {rule: self._hits[rule] + hits for rule, hits in rules}
+
+    def counters(self) -> dict[str, int]:
+        hits: Counter[str] = Counter()
+        for rule, count in self._rule_hits().items():
+            hits[f"suppressed:{rule.reason}"] += count
+        return {
+            **hits,
+            **{name: self._counts[name] for name in ("records", "incidents", "anomalies_over_budget")},
+            "records_flagged": int(self._state["flagged"][0]),
+            "records_suppressed": hits.total(),
+            "incidents_open": len(self._cases),
+            "suspects_evicted": evictions(self._suspects),
+        }
+
+    def _configure(self, model: Model, settings: Settings) -> None:
+        matrix, self._settings = settings.costs.matrix(), settings.detector
+        self._model, self._suppress = model, tuple(dict.fromkeys(self._settings.suppress))
+        self._labels = label_table(model.labels, matrix, self._settings)
+        self._rules = rule_table(self._suppress)
+        self._reporter = Reporter(settings.name, model, matrix, self._settings.base_rate)
+
+    def _weigh(self, records: Array) -> None:
+        self._counts["records"] += len(records)
+        probabilities = np.ascontiguousarray(self._model.probabilities(feature_matrix(records)))
+        tables = (self._state, self._suspects, self._examples, self._labels, self._rules)
+        index = 0
+        while index < len(records):
+            deadline = self._agenda[0][0] if self._agenda else NEVER
+            index, slot = weigh(*tables, records, probabilities, index, deadline)
+            if index:
+                last = records[index - 1]
+                self._now, self._clock_lead = int(last["time"]), int(last["began"] - last["start"])
+            if slot in self._cases:
+                self._report(self._cases[slot])
+            elif slot != NOWHERE:
+                self._open(slot)
+            elif index < len(records):
+                self._attend_until(int(records["time"][index]))
+
+    def _open(self, slot: int) -> None:
+        suspect = self._suspects[1][slot : slot + 1]
+        alert_class = int(suspect["alert_class"][0])
+        if alert_class == ANOMALY and not self._spend_anomaly_budget():
+            suspect["records"] = 0
+            return
+        suspect["pinned"] = True
+        self._state["room"][0, alert_class] -= 1
+        self._counts["incidents"] += 1
+        self._cases[slot] = Case(suspect)
+        self._report(self._cases[slot])
+        heapq.heappush(self._agenda, (self._now + FIRST_UPDATE, int(suspect["serial"][0]), slot))
+
+    def _spend_anomaly_budget(self) -> bool:
+        while self._anomalies and self._anomalies[0] <= self._now - DAY:
+            self._anomalies.popleft()
+        if len(self._anomalies) >= self._settings.anomaly_budget:
+            self._counts["anomalies_over_budget"] += 1
+            return False
+        self._anomalies.append(self._now)
+        return True
+
+    def _attend_until(self, time: int) -> None:
+        """Update the incidents that have news, and close those that have been quiet for long enough."""
+        while self._agenda and self._agenda[0][0] <= time:
+            self._now, serial, slot = heapq.heappop(self._agenda)
+            case = self._cases[slot]
+            suspect = case.suspect[0]
+            ends = int(suspect["updated"] + self._labels["quiet"][suspect["label"]])
+            if ends <= self._now:
+                self._close(slot)
+                continue
+            if suspect["records"] > case.records_reported:
+                self._report(case)
+            next_look = max(self._now + round(self._settings.update_interval * SECOND), time)
+            heapq.heappush(self._agenda, (min(next_look, ends), serial, slot))
+
+    def _close(self, slot: int) -> None:
+        case = self._cases.pop(slot)
+        self._report(case, closed=True)
+        self._state["room"][0, case.suspect["alert_class"][0]] += 1
+        case.suspect["pinned"], case.suspect["records"] = False, 0
+
+    def _close_all(self) -> None:
+        self._agenda.clear()
+        for slot in list(self._cases):
+            self._close(slot)
+
+    def _report(self, case: Case, closed: bool = False) -> None:
+        oldest = int(self._state["examples"][0]) % RECENT_EXAMPLES
+        places = np.flatnonzero(self._examples["serial"] == case.suspect["serial"])
+        case.add_examples(self._examples["record"][places[np.argsort((places - oldest) % RECENT_EXAMPLES)]])
+        self._examples["serial"][places] = 0
+        self._reports.append(self._reporter.report(case, (self._now - self._clock_lead) / SECOND, closed))
+
+    def _take_reports(self) -> list[Incident]:
+        reports, self._reports = self._reports, []
+        return reports
