@@ -26,6 +26,7 @@ class Command(NamedTuple):
 COMMANDS = {
     "demo": Command("replay the bundled capture"),
     "replay": Command("find the attacks in captures"),
+    "flows": Command("print the connections in captures, with their features"),
     "alerts": Command("list, show and judge stored alerts", service=True),
     "subscribe": Command("print alerts as they are published", service=True),
     "status": Command("say how the sensors and storage are doing", service=True),
@@ -34,6 +35,10 @@ COMMANDS = {
     "sensor": Command("run the sensor alone, as its unit does", service=True),
     "detector": Command("run the detector alone, as its unit does", service=True),
     "storage": Command("run storage alone, as its unit does", service=True),
+    "train": Command("train a model on labelled data"),
+    "evaluate": Command("measure a model on labelled data"),
+    "compare": Command("train and measure a grid of methods"),
+    "rules": Command("print a model's tree or rules"),
     "keys": Command("make this host's keys, for links between hosts", service=True),
     "config": Command("print a commented configuration with every default", service=True),
 }
@@ -123,7 +128,7 @@ def run(words: list[str]) -> int:
 def main() -> NoReturn:
     start_logging()
     words = sys.argv[1:]
-    if {"demo", "replay", "run", "sensor", "detector"} & set(words[:1]):
+    if {"demo", "replay", "flows", "run", "sensor", "detector"} & set(words[:1]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the start
     status = run(words)
     gc.freeze()  # spares the interpreter a long last collection of all that Numba has made
