@@ -54,7 +54,6 @@ class DetectorRunner(Runner):
         self._detector = Detector(self._model, settings)
         self._rules: tuple[Suppression, ...] = ()
         self._run = os.urandom(8).hex()
-        self._now = 0
         self._rejected = 0
 
     def step(self) -> bool:
@@ -91,8 +90,7 @@ class DetectorRunner(Runner):
         if self._outbox.rules not in (None, self._rules):
             self._rules = self._outbox.rules or ()
             self._configure(self._model, self._settings)
-        self._now = max(self._now, header.time) if len(records) == 0 else header.time
-        self._report(self._detector.process(records, self._now))
+        self._report(self._detector.process(records, header.time))
         return header
 
     def _configure(self, model: Model, settings: Settings) -> None:

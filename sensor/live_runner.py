@@ -39,6 +39,12 @@ class LiveSensorRunner(SensorRunner):
         self._limit = settings.bus.queue_megabytes * 1e6
         self._next_tick = 0.0
 
+    def finish(self) -> None:
+        self._live.stop()
+        while not self.hurry and self.step():  # what is still in the ring
+            pass
+        super().finish()
+
     def prepare(self, settings: Settings) -> Change:
         wanted = settings.sensor.filter
         check_filter(wanted)

@@ -12,6 +12,8 @@ from bus.messages import History, HistoryRequest
 from storage.database import Database, fact
 from storage.events import PAGE, Event, events_after, head, seq_at
 
+SUBSCRIBER_QUEUE = 20_000
+"""Alerts that wait for a slow subscriber. Past that it gets gaps, which it can fill."""
 JOIN_SECONDS = 0.25
 """A waiting ZeroMQ subscriber tries to connect every 0.1 to 0.2 s."""
 
@@ -21,7 +23,7 @@ class Publisher:
 
     def __init__(self, links: Links, endpoint: str, database: Database, position: int) -> None:
         self._database, self._position = database, position
-        self._live = links.bind(zmq.PUB, endpoint, "subscribers", sndhwm=20_000, linger=500, maxmsgsize=4096)
+        self._live = links.bind(zmq.PUB, endpoint, "subscribers", sndhwm=SUBSCRIBER_QUEUE, linger=500, maxmsgsize=4096)
         self.history = links.bind(zmq.ROUTER, history_endpoint(endpoint), "subscribers", sndhwm=4, maxmsgsize=4096)
         self._joined_at = time.monotonic() + JOIN_SECONDS
 

@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 
 from bus.links import Links
 from bus.loop import Runner, serve
-from config.errors import WeirError
 from config.settings import Settings
 from console.main import read_settings
 
@@ -19,13 +18,11 @@ Stage = Callable[[Links, Settings], AbstractContextManager[Runner]]
 @contextmanager
 def sensor(links: Links, settings: Settings) -> Iterator[Runner]:
     from sensor.capture.live import LiveCapture
-
     from sensor.live_runner import LiveSensorRunner, warm_up
 
     warm_up(settings.sensor)
     with closing(LiveCapture(settings.sensor)) as capture:
         runner = LiveSensorRunner(links, settings, capture)
-        runner.step()
         log.info("Capturing on %s.", ", ".join(settings.sensor.interfaces))
         yield runner
 
@@ -56,8 +53,6 @@ def storage(links: Links, settings: Settings) -> Iterator[Runner]:
 
 def check_interfaces(settings: Settings) -> None:
     """Fail now, and not after a minute of compiling."""
-    if not settings.sensor.interfaces:
-        raise WeirError("no interface to capture on; give -i IFACE, or set sensor.interfaces")
     from sensor.capture.live import LiveCapture
 
     LiveCapture(settings.sensor).close()
