@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import UTC
-from ipaddress import ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_network
 
 import numpy as np
 
@@ -60,8 +60,8 @@ def rule_table(rules: Sequence[Suppression]) -> Array:
     for index, rule in enumerate(rules):
         expires = rule.expires and rule.expires.replace(tzinfo=rule.expires.tzinfo or UTC).timestamp()
         table[index] = (
-            _network(rule.src),
-            _network(rule.dest),
+            network_row(ip_network(rule.src or "::/0", strict=False)),
+            network_row(ip_network(rule.dest or "::/0", strict=False)),
             ANY if rule.port is None else rule.port,
             ALERT_CLASSES.index(rule.attack_class) if rule.attack_class else ANY,
             np.inf if expires is None else expires * SECOND,
@@ -70,8 +70,8 @@ def rule_table(rules: Sequence[Suppression]) -> Array:
     return table
 
 
-def _network(text: str | None) -> tuple[tuple[int, int], ...]:
-    network = ip_network(text or "::/0", strict=False)
+def network_row(network: IPv4Network | IPv6Network) -> tuple[tuple[int, int], ...]:
+    """The halves of its address and of its mask."""
     address = int(network.network_address) | (IPV4_MAPPED if network.version == 4 else 0)
     return divmod(address, 1 << 64), divmod((1 << 128) - network.num_addresses, 1 << 64)
 

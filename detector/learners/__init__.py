@@ -14,6 +14,7 @@ class Learner(NamedTuple):
 
 
 LEARNERS = {
+    "modern": Learner("experts:learn_experts", "monotone boosted trees for each kind; needs captures", holds_out=True),
     "cs-mc4": Learner("cost_trees:learn_mc4", "C4.5 with m-estimates, pruned by expected cost"),
     "cs-crt": Learner("cost_trees:learn_crt", "CART, pruned by cost on a held-out third", holds_out=True),
     "tree": Learner("ensembles:learn_tree", "an ordinary entropy tree"),

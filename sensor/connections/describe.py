@@ -71,7 +71,8 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
     if is_group(connection.dest):
         return  # nobody owes it an answer
     record.futile_packets = connection.futile_packets
-    record.futile_rate = connection.futile_packets * SECOND // max(state.now - connection.last_look, SECOND)
+    seconds = max((state.now - connection.last_look) // SECOND, 1)
+    record.futile_rate = (connection.futile_packets + seconds - 1) // seconds
     record.is_answer = connection.reply
     record.icmp = is_icmp(connection.proto)
     record.odd_probe = connection.proto == ICMP and is_odd_query(connection.src_port, connection.dest_port)

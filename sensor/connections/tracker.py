@@ -41,7 +41,7 @@ class Tracker:
         return int(self._state["live"][0])
 
     def track(self, block: Block, ending: bool = False) -> Iterator[tuple[Array, Array]]:
-        """Give the block's packets, now marked with their connections, in runs, each with the records made meanwhile."""
+        """Give the packets, now marked with their connections, in runs, each with the records made meanwhile."""
         packets = block.packets
         arrivals = np.empty(len(packets), np.dtype((np.record, ARRIVAL)))
         _prepare(self._state, packets, arrivals, block.time)

@@ -79,6 +79,7 @@ TARGET = (
     *_counts("target_reflectors", "10s", "Sources of such replies", "unasked replies came from {} hosts"),
     *_counts("target_futile", "1s 10s", "Packets that got nowhere", "{dest} received {} futile packets"),
     *_counts("target_futile_kb", "10s", "Their payload in kB", "{dest} received {} kB that it did not answer"),
+    *_counts("target_strays", "10s", "Stray TCP segments and replies", "{dest} received {} packets of no connection"),
     *_counts("target_icmp", "10s", "ICMP messages", "{dest} received {} ICMP messages"),
     *_counts("target_requests", "10s", "HTTP requests", "{dest} received {} requests"),
     *_counts("target_stalled", "1m", "Stalled HTTP exchanges", "{dest} had {} HTTP exchanges stalled"),

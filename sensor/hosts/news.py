@@ -4,12 +4,9 @@ import numpy as np
 
 from sensor.jit import Array, Row, clear, kernel
 
-NEWS = np.dtype(
-    [
-        (name, "f4")
-        for name in ["attempt", "failed", "half_open", "unsolicited", "futile_kb", "bad_fragments", "requests", "held", "stalled", "failed_logins", "good_logins", "brief", "brief_logins"]
-    ]
-)
+_ATTEMPT = ("attempt", "failed", "half_open", "unsolicited", "futile_kb", "bad_fragments")
+_SESSION = ("requests", "held", "stalled", "failed_logins", "good_logins", "brief", "brief_logins")
+NEWS = np.dtype([(name, "f4") for name in _ATTEMPT + _SESSION])
 
 HELD_SECONDS = 5
 BRIEF_SECONDS = 60

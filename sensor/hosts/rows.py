@@ -25,7 +25,7 @@ _SOURCE = _span("attempts failed odd")
 _SPREAD = _span("tried dead near logins")
 _VISITS = _span("connections half_open requests held stalled failed_logins brief_logins good_logins lookalikes")
 _LOAD = _span(
-    "attempts failed sources half_open unsolicited reflectors futile futile_kb icmp requests stalled bad_fragments"
+    "attempts failed sources half_open unsolicited reflectors futile futile_kb strays icmp requests stalled bad_fragments"
 )
 
 SOURCE = _row(("is_peer", "?"), ("minute", _SOURCE), ("hour", _SOURCE), ("day", _SOURCE))

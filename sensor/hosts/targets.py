@@ -38,6 +38,7 @@ def tally_target(target: Row, pair: Row, record: Row, news: Row) -> None:
         span.reflectors += news.unsolicited * is_new_in(span, length, pair.last_unsolicited)
         span.futile += record.futile_rate
         span.futile_kb += news.futile_kb
+        span.strays += news.attempt * record.stray_segment + news.unsolicited
         span.icmp += news.attempt * record.icmp
         span.requests += news.requests
         span.stalled += news.stalled
@@ -55,6 +56,7 @@ def report_target(target: Row, record: Row) -> None:
     record.target_sources_10s, record.target_failed_10s = ten.sources, share(ten.failed, ten.attempts)
     record.target_half_opens_1s, record.target_half_opens_10s = second.half_open, ten.half_open
     record.target_unsolicited_1s, record.target_unsolicited_10s = second.unsolicited, ten.unsolicited
+    record.target_strays_10s = ten.strays
     record.target_reflectors_10s, record.target_icmp_10s = ten.reflectors, ten.icmp
     record.target_futile_1s, record.target_futile_10s = second.futile, ten.futile
     record.target_futile_kb_10s, record.target_requests_10s = ten.futile_kb, ten.requests

@@ -17,6 +17,7 @@ Verdicts = Callable[[Array], list[str]]
 
 SCORERS = {
     "trees": "detector.models.scorers.trees:Trees",
+    "experts": "detector.models.scorers.experts:Experts",
     "network": "detector.models.scorers.dense:Network",
     "kernel-machine": "detector.models.scorers.dense:KernelMachine",
     "neighbours": "detector.models.scorers.dense:Neighbours",
@@ -43,25 +44,28 @@ class Scorer(ABC):
         """A probability for each row and label."""
 
     def weigh(self, row: Array, label: int, typical: Array) -> Array:
-        """How far each column moved one row towards a label.
-
-        These are sampled Shapley values: a typical normal row is turned into this one, a feature at a time and in
-        several orders, and each feature is credited with the change that it made. `typical` is NaN where unused.
-        """
-        weights = np.zeros(len(row))
-        differing = np.flatnonzero(~np.isnan(typical) & (typical != row))
-        random = np.random.default_rng(0)
-        for _ in range(_ORDERS):
-            shuffled = random.permutation(differing)
-            for order in (shuffled, shuffled[::-1]):
-                steps = np.tile(row, (len(order) + 1, 1))
-                steps[:, order] = np.where(np.tri(len(order) + 1, len(order), -1), row[order], typical[order])
-                weights[order] += np.diff(self.probabilities(steps)[:, label])
-        return weights / (2 * _ORDERS)
+        """How far each column moved one row towards a label. `typical` is NaN where a column is unused."""
+        return shapley(lambda X: self.probabilities(X)[:, label], row, typical, np.flatnonzero(~np.isnan(typical)))
 
     def rules(self, labels: tuple[str, ...], verdicts: Verdicts) -> Iterator[str]:
         """Lines for a person to read, if the scorer has any."""
         return iter(())
+
+
+def shapley(score: Callable[[Array], Array], row: Array, typical: Array, columns: Array) -> Array:
+    """Sampled Shapley values: a typical normal row is turned into this one, a feature at a time and in several
+    orders, and each feature is credited with the change that it made to the score.
+    """
+    differing = columns[typical[columns] != row[columns]]
+    turns = np.random.default_rng(0).random((_ORDERS, len(differing))).argsort(axis=1)
+    turns = np.r_[turns, len(differing) - 1 - turns]
+    steps = np.tile(row, (len(turns), len(differing) + 1, 1))
+    changed = turns[:, None] < np.arange(len(differing) + 1)[:, None]
+    steps[..., differing] = np.where(changed, row[differing], typical[differing])
+    gains = np.diff(score(steps.reshape(-1, len(row))).reshape(len(turns), -1))
+    weights = np.zeros(len(row))
+    weights[differing] = np.take_along_axis(gains, turns, axis=1).mean(axis=0)
+    return weights
 
 
 def demand(condition: Any, fault: str) -> None:

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.models.scorers import Array, Scorer, check_array, check_columns, demand
+from detector.models.scorers import Array, Scorer, check_array, check_columns, demand, shapley
+from detector.models.scorers.trees import flatten
 
 DEPTH = 3
 SPLITS, LEAVES = (1 << DEPTH) - 1, 1 << DEPTH
@@ -65,8 +66,7 @@ class Experts(Scorer):
     experts: tuple[Expert, ...]
 
     def __post_init__(self) -> None:
-        labels = [expert.label for expert in self.experts]
-        demand(len(set(labels)) == len(labels) and all(0 < label < self.labels for label in labels), "a bad expert")
+        demand(all(0 < expert.label < self.labels for expert in self.experts), "an expert has no label")
         demand(sum(len(expert.leaf) for expert in self.experts) <= MAX_TREES, "there are too many trees")
 
     @property
@@ -75,7 +75,6 @@ class Experts(Scorer):
 
     def probabilities(self, X: Array) -> Array:
         from detector.models.scorers.consult import consult  # reading a model needs no compiler
-        from detector.models.scorers.trees import flatten
 
         probabilities = np.zeros((len(X), self.labels), np.float32)
         consult(*flatten(X), *self._tables, probabilities)

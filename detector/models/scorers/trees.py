@@ -108,7 +108,7 @@ class Trees(Scorer):
         demand(X.shape[1] > self.columns.max(initial=0), "the rows lack a feature that the trees use")
         sums = np.zeros((len(X), self.outputs), np.float32)
         if len(X):
-            add_leaves(*_flatten(X), *self._tables, np.empty((2, BLOCK), np.uint32), sums)
+            add_leaves(*flatten(X), *self._tables, np.empty((2, BLOCK), np.uint32), sums)
         return sums
 
     def weigh(self, row: Array, label: int, typical: Array) -> Array:
@@ -177,7 +177,7 @@ class Trees(Scorer):
         return self.roots.astype("u4"), self._splits, self.children.astype("u4"), self.values.copy()
 
 
-def _flatten(X: Array) -> tuple[Array, int]:
+def flatten(X: Array) -> tuple[Array, int]:
     """The rows' memory and the step between them, so that one compiled walk serves every layout without a copy."""
     if X.dtype != np.float32 or X.strides[1] != 4 or X.strides[0] < 0 or X.strides[0] % 4 or not X.flags.aligned:
         X = np.array(X, np.float32, order="C")
