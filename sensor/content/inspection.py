@@ -8,17 +8,18 @@ from sensor.content.reader import lose, read
 from sensor.content.rule import Flag, Mode, Reading
 from sensor.content.session import SESSION, enter
 from sensor.content.ssh import failures_so_far, follow
+from sensor.features.words import word_of, words_of
 from sensor.jit import Array, Row, clear, entry, kernel, prefetch, zeros
 from sensor.packet import TCP
-from sensor.record import RECORD, ConnState
+from sensor.record import ConnState
 
-AHEAD = 8
+AHEAD, CACHE_LINE, PREFETCHED_BYTES = 6, 64, 256
 FTP_DATA_PORT = 20
 DESKTOP_BYTES = 1 << 16
 """An RDP server that has sent this much is showing a desktop."""
 
-_COLUMNS = np.array([RECORD.fields[name][1] // 4 for name in VALUE])  # type: ignore[index]
-_UNFINISHED, _PROMPTED = int(Flag.UNFINISHED), int(Flag.PROMPTED)
+_COLUMNS = np.array([word_of(name) for name in VALUE])
+_UNFINISHED, _ROOT, _PROMPTED = int(Flag.UNFINISHED), int(Flag.ROOT), int(Flag.PROMPTED)
 
 
 class Content:
@@ -27,33 +28,34 @@ class Content:
     def __init__(self, settings: SensorSettings) -> None:
         self._sessions = zeros(settings.max_connections + 1, SESSION)
 
-    def inspect(self, data: Array, packets: Array, records: Array) -> None:
-        """Each record gets what the packets before its `position` have shown."""
-        columns = records.view(np.float32).reshape(len(records), RECORD.itemsize // 4)
-        _inspect(data, packets, records, columns, self._sessions)
+    def inspect(self, data: Array, packets: Array, records: Array) -> Array:
+        """Give each record what the packets before its `position` have shown. Returns which packets were read."""
+        positions, was_read = np.empty(len(packets), np.int64), np.zeros(len(packets), np.bool_)
+        _inspect(data, packets, positions, was_read, records, words_of(records), self._sessions)
+        return was_read
 
 
 @kernel
-def _take(session: Row, packet: Row, data: Array) -> None:
-    if session.connection != packet.connection:
-        clear(session)
-        session.connection, session.server.mode = packet.connection, Mode.SERVER_OPENING.value
+def _take(session: Row, packet: Row, data: Array) -> bool:
+    """Read a packet's new payload, and say whether it was worth reading."""
     side, peer = (session.client, session.server) if packet.from_originator else (session.server, session.client)
     if READING[side.mode] == Reading.NOTHING:
-        return
+        return False
     start, length = np.int64(packet.payload_start), np.int64(packet.payload_length)
     payload = data[start + length - np.int64(packet.fresh_bytes) : start + np.int64(packet.payload_captured)]
     if side.mode == Mode.SSH:
         follow(session, packet, payload)
-        return
+        return True
     if packet.after_gap and not side.body:
         enter(side, np.int64(side.mode))  # type: ignore[arg-type]
     # What is left of a body is unknown after a gap, and so is what a short snap length cut off.
     if packet.after_gap and side.body:
         lose(side, side.body + 1)
+    before = side.read
     read(session, side, peer, payload, packet.src.low)
     if len(payload) < packet.fresh_bytes:
         lose(side, np.int64(packet.fresh_bytes) - len(payload))  # type: ignore[arg-type]
+    return bool(side.read > before)
 
 
 @kernel
@@ -77,6 +79,8 @@ def _conclude(session: Row, record: Row) -> None:
         record.login_success = record.resp_bytes > DESKTOP_BYTES
     if _is_file_transfer(session, record):
         record.root_signs = record.shell_commands = record.su_attempted = 0
+    elif session.client.flags & _ROOT and not session.server.flags & _ROOT:
+        record.reversed = True  # a reverse shell: whoever listens is in control
     record.login_success = record.login_success > 0
     record.login_attempts = max(record.login_attempts, record.login_failures + record.login_success)
     record.logged_in = record.logged_in > 0 or record.login_success > 0 or record.src_port == FTP_DATA_PORT
@@ -87,23 +91,53 @@ def _conclude(session: Row, record: Row) -> None:
     record.request_unfinished = (session.client.flags | session.server.flags) & _UNFINISHED != 0
 
 
+@kernel
+def _list_payloads(packets: Array, positions: Array) -> int:
+    """Note which packets bring new payload, without a branch that could be mispredicted. Gives their number."""
+    found = 0
+    for position in range(len(packets)):
+        positions[found] = position
+        found += packets[position].fresh_bytes > 0
+    return found
+
+
+@kernel
+def _look_ahead(later: Row, sooner: Row, sessions: Array, data: Array) -> None:
+    """Start to load one packet's session, and the payload of another if its session will read it."""
+    prefetch(sessions, later.slot)
+    session = sessions[sooner.slot]
+    if session.connection != sooner.connection or not session.finished:
+        for line in range(0, min(np.int64(sooner.payload_captured), PREFETCHED_BYTES), CACHE_LINE):
+            prefetch(data, sooner.payload_start + line)
+
+
+@kernel
+def _report(session: Row, record: Row, columns: Array) -> None:
+    if record.proto == TCP and record.orig_bytes + record.resp_bytes and session.connection == record.id:
+        for value in range(len(_COLUMNS)):
+            columns[_COLUMNS[value]] = session.values[value]
+        _conclude(session, record)
+
+
 @entry
-def _inspect(data: Array, packets: Array, records: Array, columns: Array, sessions: Array) -> None:
-    done = 0
-    for index in range(len(records) + 1):
-        until = np.int64(records[index].position) if index < len(records) else len(packets)
-        for position in range(done, until):
-            if position + AHEAD < len(packets) and packets[position + AHEAD].fresh_bytes:
-                prefetch(sessions, packets[position + AHEAD].slot)
-            packet = packets[position]
-            if packet.fresh_bytes and packet.connection and packet.proto == TCP:
-                _take(sessions[packet.slot], packet, data)
-        done = max(done, until)  # type: ignore[assignment]
-        if index == len(records):
-            break
-        record = records[index]
-        session = sessions[record.slot]
-        if record.proto == TCP and record.orig_bytes + record.resp_bytes and session.connection == record.id:
-            for value in range(len(_COLUMNS)):
-                columns[index, _COLUMNS[value]] = session.values[value]
-            _conclude(session, record)
+def _inspect(
+    data: Array, packets: Array, positions: Array, was_read: Array, records: Array, columns: Array, sessions: Array
+) -> None:
+    positions = positions[: _list_payloads(packets, positions)]
+    taken = reported = 0
+    while taken < len(positions) or reported < len(records):
+        if reported < len(records) and (taken == len(positions) or records[reported].position <= positions[taken]):
+            _report(sessions[records[reported].slot], records[reported], columns[reported])
+            reported += 1
+        else:
+            if taken + 2 * AHEAD < len(positions):
+                _look_ahead(packets[positions[taken + 2 * AHEAD]], packets[positions[taken + AHEAD]], sessions, data)
+            packet = packets[positions[taken]]
+            session = sessions[packet.slot]
+            if session.connection != packet.connection:
+                clear(session)
+                session.connection, session.server.mode = packet.connection, Mode.SERVER_OPENING.value
+            if not session.finished:
+                was_read[positions[taken]] = _take(session, packet, data)
+                session.finished = READING[session.client.mode] == READING[session.server.mode] == Reading.NOTHING
+            taken += 1

@@ -51,7 +51,7 @@ def _starts_with(payload: Array, message: Row) -> bool:
 
 @kernel
 def _read_message(session: Row, side: Row, peer: Row, payload: Array) -> None:
-    side.read += MESSAGE_BYTES
+    side.read += MESSAGE_BYTES * (side.mode > Mode.SERVER_OPENING)
     for index in range(FIRST_MESSAGE[side.mode], FIRST_MESSAGE[side.mode + 1]):
         message = MESSAGES[index]
         if _starts_with(payload, message) and apply(session, side, peer, np.int64(message.rule), _NEWLINE, 0):  # type: ignore[arg-type]

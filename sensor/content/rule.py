@@ -79,7 +79,8 @@ class Flag(IntFlag):
     KEYBOARD = auto()
     SCREEN = auto()
     REMOTE_USER = auto()  # the opening fields of rlogin or rsh
-    PROMPTED = auto()  # it has shown a root prompt
+    ROOT = auto()  # it has shown a sign of root
+    PROMPTED = auto()  # which was a prompt
     # What a server has yet to answer
     NAMED = auto()
     OFFERED = auto()

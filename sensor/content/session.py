@@ -33,6 +33,7 @@ SSH = np.dtype(
 SESSION = np.dtype(
     [
         ("connection", "i8"),
+        ("finished", "?"),  # nothing more is read of either side
         ("client", SIDE),
         ("server", SIDE),
         ("values", "u2", len(VALUE)),

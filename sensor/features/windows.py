@@ -12,9 +12,9 @@ import numpy as np
 
 from config.sensor import SensorSettings
 from sensor.features.kdd import FLAGS, WINDOWS
+from sensor.features.words import word_of, words_of
 from sensor.jit import Array, Row, entry, kernel, prefetch, zeros
 from sensor.packet import ICMP, ICMPV6, SECOND
-from sensor.record import RECORD
 from sensor.tables import (
     INDEXED,
     NOWHERE,
@@ -38,7 +38,7 @@ OPEN = np.isin(FLAGS, ["S1", "S2", "S3"])
 HALF_OPEN = np.isin(FLAGS, ["S0", "S1", "S2", "S3", "SH"])
 RESET = np.isin(FLAGS, ["REJ", "RSTO", "RSTR", "RSTOS0"])
 
-FIRST_COLUMN = RECORD.fields[WINDOWS[0].name][1] // 4  # type: ignore[index]
+FIRST_COLUMN = word_of(WINDOWS[0].name)
 COLUMNS = len(WINDOWS)
 
 MEMBER = np.dtype(
@@ -88,9 +88,8 @@ class Windows:
 
     def fill(self, records: Array) -> None:
         """`flag` must be filled in already."""
-        features = records.view(np.float32).reshape(len(records), RECORD.itemsize // 4)
         tables = self._ring, self._groups, self._tallies, self._by_slot, self.counts
-        self._position = _fill(records, features, self._position, self._seed, *tables)
+        self._position = _fill(records, words_of(records), self._position, self._seed, *tables)
 
 
 @kernel

@@ -82,9 +82,10 @@ MESSAGES = {
     ),
 }
 
+_BRIEF = (Mode.VNC_CLIENT, Mode.VNC_SERVER)
 GRAMMARS = {
     Mode.IGNORED: Grammar(Reading.NOTHING),
     Mode.RDP: Grammar(Reading.NOTHING),
     Mode.SSH: Grammar(Reading.SIZES),
-    **{mode: Grammar(Reading.MESSAGES, rules, 1 << 16) for mode, rules in MESSAGES.items()},
+    **{mode: Grammar(Reading.MESSAGES, rules, 512 if mode in _BRIEF else 1 << 16) for mode, rules in MESSAGES.items()},
 }

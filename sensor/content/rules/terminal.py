@@ -24,6 +24,7 @@ LINE_FLAGS = (
 
 _COLON = ":{, }" + PAUSE
 _WAITING = Flag.OFFERED | Flag.TRUSTING
+_PROMPTED = Flag.ROOT | Flag.PROMPTED
 _NAME = Flag.NAMING | Flag.REMOTE_USER
 
 LOGINS = (
@@ -66,15 +67,20 @@ COMMANDS = (
     Rule("whoami|^id -un", needs=Flag.COMMAND, tells=Flag.WHOAMI),
 )
 
+
+def _root(text: str, after: Flag) -> Rule:
+    return Rule(text, "root_signs", needs=after, sets=Flag.ROOT, clears=after)
+
+
 ROOT = (
     Rule("root", "num_root"),
     Rule(": {command ,}not found|segmentation fault|^root:{x,*,$,!,:}", "num_compromised"),
     Rule(OUTPUT_START + "uid=", sets=Flag.IDENTITY),
-    Rule("uid=0(root)", "root_signs", needs=Flag.IDENTITY, clears=Flag.IDENTITY),  # euid too
-    Rule(OUTPUT_START + "root\n|^nt authority\\system", "root_signs", needs=Flag.WHOAMI, clears=Flag.WHOAMI),
+    _root("uid=0(root)", Flag.IDENTITY),  # euid too
+    _root(OUTPUT_START + "root\n|^nt authority\\system", Flag.WHOAMI),
     Rule("root@|^{,ba,-,-ba}sh-|^{/,~}|^└─|^# ", unless=Flag.KEYBOARD, sets=Flag.ROOTISH),
     Rule("{$,%} ", clears=Flag.ROOTISH | Flag.SU),
-    Rule("# " + PAUSE, "root_signs", needs=Flag.ROOTISH | Flag.SU, sets=Flag.PROMPTED, clears=Flag.ROOTISH),
+    Rule("# " + PAUSE, "root_signs", needs=Flag.ROOTISH | Flag.SU, sets=_PROMPTED, clears=Flag.ROOTISH),
 )
 
 
