@@ -4,6 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
 
+from bus.blocks import Block, Briefing, CheckIn
+from bus.evidence import Packet
 from bus.incident import Incident
 from config.detector import Suppression
 
@@ -17,6 +19,8 @@ class BatchHeader(Struct, frozen=True):
     """A checksum of the record's fields, so that two versions of Weir never misread each other."""
     time: Sequence
     counters: dict[str, int] | None = None
+    sampled: Sequence = 0
+    """If not 0, a sample of that many packets follows in place of records."""
 
 
 class Finding(Struct, frozen=True, tag=True):
@@ -26,9 +30,11 @@ class Finding(Struct, frozen=True, tag=True):
     run: str
     """Names the detector's process, so that storage can close what an earlier one left open."""
     replayed: bool = False
+    packets: list[Packet] = []
+    """Evidence that earlier revisions did not have."""
 
 
-Item = Finding
+Item = Finding | Block
 """What storage commits and acknowledges. Any item may arrive twice."""
 
 
@@ -59,6 +65,7 @@ class Report(Struct, frozen=True):
     health: Health | None = None
     more: bool = False
     """Further items are waiting."""
+    check_in: CheckIn | None = None
 
 
 class Receipt(Struct, frozen=True):
@@ -66,6 +73,7 @@ class Receipt(Struct, frozen=True):
 
     number: int
     rules: tuple[Suppression, ...] = ()
+    briefing: Briefing | None = None
 
 
 class HistoryRequest(Struct, frozen=True):

@@ -13,7 +13,9 @@ from config.bus import BusSettings
 from config.costs import CostSettings
 from config.detector import DetectorSettings
 from config.errors import WeirError
+from config.evidence import EvidenceSettings
 from config.places import Places, user_places
+from config.responder import ResponderSettings
 from config.sensor import SensorSettings
 from config.storage import StorageSettings
 from config.web import WebSettings
@@ -31,6 +33,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     detector: DetectorSettings = DetectorSettings()
     costs: CostSettings = CostSettings()
     storage: StorageSettings = StorageSettings()
+    evidence: EvidenceSettings = EvidenceSettings()
+    responder: ResponderSettings = ResponderSettings()
     bus: BusSettings = BusSettings()
     web: WebSettings = WebSettings()
 

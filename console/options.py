@@ -4,6 +4,8 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 
 from config.costs import CLASSES
 
+CLASS_NAMES = (*CLASSES[1:], "anomaly")
+
 
 def add_database(parser: ArgumentParser) -> None:
     parser.add_argument("--db", dest="storage.database", default=SUPPRESS, metavar="FILE", help="the alert database")
@@ -30,6 +32,11 @@ def add_publish(parser: ArgumentParser) -> None:
     parser.add_argument("--publish", dest="bus.publish", metavar="ENDPOINT", help="where to publish alerts")
 
 
+def add_enforce(parser: ArgumentParser) -> None:
+    meaning = "block with nftables, instead of only recording what would be blocked"
+    parser.add_argument("--enforce", dest="responder.enforce", action="store_true", default=None, help=meaning)
+
+
 def add_json(parser: ArgumentParser, nested: bool = False) -> None:
     """A `nested` one leaves alone what the parser above it has read."""
     default = SUPPRESS if nested else False
@@ -37,8 +44,7 @@ def add_json(parser: ArgumentParser, nested: bool = False) -> None:
 
 
 def add_class(parser: ArgumentParser) -> None:
-    choices = (*CLASSES[1:], "anomaly")
-    parser.add_argument("--class", dest="attack_class", type=str.lower, choices=choices, help="only this class")
+    parser.add_argument("--class", dest="attack_class", type=str.lower, choices=CLASS_NAMES, help="only this class")
 
 
 def whole_number(text: str) -> int:

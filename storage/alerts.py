@@ -11,7 +11,7 @@ from storage.database import Database
 from storage.eve import Alert
 
 _SELECT = """
-    SELECT id, seq, (SELECT value FROM facts WHERE name = 'store'), replayed, mark, body
+    SELECT id, seq, (SELECT value FROM facts WHERE name = 'store'), replayed, mark, body, blocked
     FROM alerts CROSS JOIN incidents USING (id)
 """
 _ORDERS = {"newest": "id DESC", "cost": "cost DESC, id DESC"}
@@ -117,5 +117,6 @@ def count_open(database: Database) -> int:
 
 
 def _alert(row: Any) -> Alert:
-    alert_id, seq, store, replayed, mark, body = row
-    return Alert(alert_id, seq, store, bool(replayed), None if mark is None else bool(mark), _incident.decode(body))
+    alert_id, seq, store, replayed, mark, body, blocked = row
+    mark = None if mark is None else bool(mark)
+    return Alert(alert_id, seq, store, bool(replayed), mark, _incident.decode(body), bool(blocked))

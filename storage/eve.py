@@ -19,6 +19,7 @@ class Alert(Struct, frozen=True):
     replayed: bool
     mark: bool | None
     incident: Incident
+    blocked: bool = False
 
 
 def timestamp(seconds: float) -> str:
@@ -37,7 +38,7 @@ def alert_event(alert: Alert) -> dict[str, Any]:
         "dest_port": incident.dest_port,
         "proto": incident.proto,
         "alert": {
-            "action": "allowed",
+            "action": "blocked" if alert.blocked else "allowed",
             "gid": 1,
             "signature_id": incident.signature_id,
             "rev": 1,

@@ -8,6 +8,7 @@ from storage.alerts import get_alert
 from storage.database import Database, fact
 from storage.eve import Alert, alert_event
 from storage.events import head
+from storage.evidence import store_packets
 
 
 def store_finding(database: Database, finding: Finding, now: float) -> tuple[Alert, bool]:
@@ -23,7 +24,9 @@ def store_finding(database: Database, finding: Finding, now: float) -> tuple[Ale
         ends_otherwise = finding.replayed and incident.state == "closed" and incident != stored.incident
         if not ends_otherwise:
             return replace(stored, incident=incident), False
-    return _write(database, finding, stored, now), True
+    alert = _write(database, finding, stored, now)
+    store_packets(database, alert.id, incident.revision, finding.packets, now)
+    return alert, True
 
 
 def close_orphans(database: Database, sensor: str, run: str | None, now: float) -> None:
@@ -36,6 +39,14 @@ def close_orphans(database: Database, sensor: str, run: str | None, now: float) 
     for alert_id, its_run in orphans:
         stored = get_alert(database, alert_id)
         _write(database, Finding(replace(stored.incident, state="closed"), its_run), stored, now)
+
+
+def mark_blocked(database: Database, alert_id: int, now: float) -> None:
+    """Change an alert's action to "blocked", which subscribers hear as one more revision."""
+    query = "UPDATE alerts SET blocked = 1 WHERE id = ? AND NOT blocked RETURNING run"
+    for (run,) in database.execute(query, (alert_id,)).fetchall():
+        stored = get_alert(database, alert_id)
+        _write(database, Finding(stored.incident, run, stored.replayed), stored, now)
 
 
 def _write(database: Database, finding: Finding, stored: Alert | None, now: float) -> Alert:
@@ -64,7 +75,8 @@ def _write(database: Database, finding: Finding, stored: Alert | None, now: floa
         row |= {"key": incident.key, "sensor": incident.sensor, "replayed": finding.replayed}
         query = f"INSERT INTO alerts ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
         alert_id = database.execute(query, tuple(row.values())).lastrowid or 0
-    alert = Alert(alert_id, seq, fact(database, "store"), finding.replayed, stored.mark if stored else None, incident)
+    mark, blocked = (stored.mark, stored.blocked) if stored else (None, False)
+    alert = Alert(alert_id, seq, fact(database, "store"), finding.replayed, mark, incident, blocked)
     database.execute("INSERT OR REPLACE INTO incidents VALUES (?, ?)", (alert_id, msgpack.encode(incident)))
     database.execute(
         "INSERT INTO events VALUES (?, ?, ?, ?, ?)",

@@ -7,7 +7,9 @@ from contextlib import contextmanager
 
 from msgspec import msgpack
 
+from bus.blocks import Block
 from bus.messages import Item, Report
+from storage.blocks import store_block
 from storage.database import Database, transaction
 from storage.eve import Alert
 from storage.findings import close_orphans, store_finding
@@ -31,7 +33,11 @@ class Intake:
         with transaction(self._database):
             for raw in report.items:
                 with self._unless_malformed():
-                    alerts.append(store_finding(self._database, _item.decode(raw), now))
+                    item = _item.decode(raw)
+                    if isinstance(item, Block):
+                        store_block(self._database, item, now)
+                    else:
+                        alerts.append(store_finding(self._database, item, now))
             if report.health:
                 with self._unless_malformed():
                     store_health(self._database, report.health, now)

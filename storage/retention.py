@@ -23,7 +23,13 @@ def prune(database: Database, settings: StorageSettings, now: float) -> bool:
     with transaction(database):
         deleted = delete(f"alerts WHERE id IN ({_OLDEST})", cutoff, CHUNK)
         deleted += delete(f"events WHERE seq IN ({_FIRST_EVENTS}) AND stored < ?", CHUNK, cutoff)
+        deleted += delete(
+            "evidence WHERE rowid IN (SELECT rowid FROM evidence WHERE stored < ? LIMIT ?)", cutoff, CHUNK
+        )
         deleted += delete("health WHERE stored < ?", cutoff)
+        deleted += delete("blocks WHERE id IN (SELECT id FROM blocks WHERE ends < ? LIMIT ?)", cutoff, CHUNK)
+        deleted += delete("orders WHERE time + seconds < ?", cutoff)
+        deleted += delete("responders WHERE stored < ?", cutoff)
         if not deleted and used_bytes(database) > settings.max_megabytes * 1e6:
             chunk = min(CHUNK, int(settings.max_megabytes * 10))  # a small database must not be emptied at one stroke
             deleted = (

@@ -21,6 +21,7 @@ from storage.events import events_of, head
 from storage.findings import close_orphans
 from storage.health import list_sensors
 from storage.intake import Intake
+from storage.orders import brief
 from storage.publisher import Publisher
 from storage.retention import prune
 from storage.rules import list_rules
@@ -71,7 +72,8 @@ class StorageRunner(Runner):
             return
         with self._guard("store alerts"):
             self._commit(report)
-            receipt = Receipt(report.number, tuple(list_rules(self._database).values()))
+            briefing = report.check_in and brief(self._database, report.check_in, time.time())
+            receipt = Receipt(report.number, tuple(list_rules(self._database).values()), briefing)
             self._reports.send_multipart([*envelope, msgpack.encode(receipt)])
 
     def _commit(self, report: Report) -> None:

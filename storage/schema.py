@@ -29,6 +29,7 @@ MIGRATIONS = [
         last_seen REAL NOT NULL,
         cost REAL NOT NULL,
         mark INTEGER,  -- 1 true, 0 false, NULL not judged
+        blocked INTEGER NOT NULL DEFAULT 0,
         shelf INTEGER,
         UNIQUE (key, sensor, replayed)
     );
@@ -90,8 +91,40 @@ MIGRATIONS = [
     );
     CREATE INDEX events_by_alert ON events (alert);
 
+    -- The packets that came with each revision. They can hold passwords, so they expire even if the alert is kept.
+    CREATE TABLE evidence (
+        alert INTEGER NOT NULL REFERENCES alerts ON DELETE CASCADE,
+        revision INTEGER NOT NULL,
+        stored REAL NOT NULL,
+        body BLOB NOT NULL,
+        UNIQUE (alert, revision)
+    );
+    CREATE INDEX evidence_by_age ON evidence (stored);
+
     CREATE TABLE rules (id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL NOT NULL, body TEXT NOT NULL);
     CREATE TABLE health (sensor TEXT PRIMARY KEY, stored REAL NOT NULL, body TEXT NOT NULL) WITHOUT ROWID;
+
+    -- What responders did. A block in force outlives its alert.
+    CREATE TABLE blocks (
+        id INTEGER PRIMARY KEY, responder TEXT NOT NULL, key TEXT NOT NULL, outcome TEXT NOT NULL, ends REAL NOT NULL,
+        alert INTEGER REFERENCES alerts ON DELETE SET NULL, last_order INTEGER, body BLOB NOT NULL,
+        UNIQUE (responder, key)
+    );
+    CREATE INDEX blocks_by_end ON blocks (ends);
+    CREATE INDEX blocks_by_outcome ON blocks (outcome);
+    CREATE INDEX blocks_by_alert ON blocks (alert);
+    CREATE INDEX blocks_by_order ON blocks (last_order) WHERE last_order NOT NULL;
+    CREATE TRIGGER blocks_follow_alert BEFORE DELETE ON alerts BEGIN
+        DELETE FROM blocks WHERE alert = old.id AND ends < CAST(strftime('%s') AS REAL);
+    END;
+    CREATE TABLE orders (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, action TEXT NOT NULL, network TEXT,
+        seconds REAL NOT NULL, reason TEXT NOT NULL, alert INTEGER
+    );
+    CREATE TABLE responders (
+        name TEXT PRIMARY KEY, enforcing INTEGER NOT NULL, trouble TEXT NOT NULL, last_order INTEGER NOT NULL,
+        stored REAL NOT NULL
+    ) WITHOUT ROWID;
 
     -- Running totals, so that no overview has to read every alert.
     CREATE VIEW steps (step) AS VALUES (60), (3600), (86400);

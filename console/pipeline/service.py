@@ -51,6 +51,13 @@ def storage(links: Links, settings: Settings) -> Iterator[Runner]:
         yield runner
 
 
+@contextmanager
+def responder(links: Links, settings: Settings) -> Iterator[Runner]:
+    from responder.runner import ResponderRunner
+
+    yield ResponderRunner(links, settings)
+
+
 def check_interfaces(settings: Settings) -> None:
     """Fail now, and not after a minute of compiling."""
     from sensor.capture.live import LiveCapture

@@ -1,0 +1,102 @@
+"""Weir's own tables in the kernel. Each change is one transaction: all of it holds, or it raises WeirError."""
+
+import json
+import logging
+from collections.abc import Mapping
+from ipaddress import ip_address
+from typing import Any
+
+from config.errors import WeirError
+from config.responder import parse_network
+from responder import ruleset
+from responder.host import RULESET, Changes, run_tool
+from responder.ruleset import TABLE, Shape, addresses_of, shape_of
+from responder.target import Target
+
+log = logging.getLogger("weir")
+
+SLACK_SECONDS = 3
+"""How far the kernel's timers may be from ours. They count whole seconds, and start a little later."""
+
+Timers = Mapping[Target, float]
+"""The seconds left to each target."""
+
+_SAMPLE = {Target(parse_network("192.0.2.1"), parse_network("192.0.2.2")): 1}
+
+
+class Firewall:
+    def __init__(self) -> None:
+        """Changes nothing, but fails if it could not."""
+        try:
+            run_tool("nft", "--check", "-f", "-", text=ruleset.table("inet", _SAMPLE))
+        except WeirError as error:
+            remedy = "; run as root or with CAP_NET_ADMIN" if "not permitted" in str(error) else ""
+            raise WeirError(f"cannot enforce blocks: {error}{remedy}") from None
+        self._families = ["inet"]
+        try:
+            run_tool("nft", "--check", "-f", "-", text=ruleset.table("bridge", _SAMPLE))
+            self._families.append("bridge")
+        except WeirError as error:
+            log.warning("bridged traffic will not be blocked, as this kernel cannot filter it (%s)", error)
+        self._shapes: set[Shape] = set()
+        self.changes = Changes(*RULESET)
+
+    def add(self, target: Target, seconds: float) -> bool:
+        """The quick way, whose time does not grow with the blocks in force. False if it takes `replace`."""
+        if shape_of(target) not in self._shapes:
+            return False
+        try:
+            self._apply([ruleset.addition(family, target, seconds) for family in self._families])
+        except WeirError:  # someone has just removed the table
+            return False
+        return True
+
+    def replace(self, timers: Timers) -> None:
+        self._apply([ruleset.table(family, timers) for family in self._families])
+        self._shapes = {shape_of(target) for target in timers}
+
+    def agrees_with(self, timers: Timers) -> bool:
+        """Whether the kernel has our rules, and these targets and no others."""
+        wanted = {(shape_of(target).name, addresses_of(target)): left for target, left in timers.items()}
+        tables = [table["family"] for table in _objects(_list("tables"), "table") if table["name"] == TABLE]
+        if not timers or not set(tables) >= set(self._families):
+            return not timers and not tables
+        for family in self._families:
+            listing = _list("table", family, TABLE)
+            held = _timers(listing)
+            if len(_objects(listing, "rule")) != ruleset.rule_count(self._shapes):
+                return False
+            if any(abs(held.get(key, 0) - wanted.get(key, 0)) > SLACK_SECONDS for key in held.keys() | wanted.keys()):
+                return False
+        return True
+
+    def close(self) -> None:
+        """The blocks stay, and the kernel ends each on time."""
+        self.changes.close()
+
+    def _apply(self, scripts: list[str]) -> None:
+        run_tool("nft", "-f", "-", text="".join(scripts))
+
+
+def _list(*what: str) -> list[dict[str, Any]]:
+    return list(json.loads(run_tool("nft", "--json", "list", *what))["nftables"])
+
+
+def _objects(listing: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
+    return [entry[kind] for entry in listing if kind in entry]
+
+
+def _timers(listing: list[dict[str, Any]]) -> dict[tuple[str, tuple[str, ...]], float]:
+    timers = {}
+    for found in _objects(listing, "set"):
+        if found["name"].startswith(("sources", "pairs")):
+            timers |= {(found["name"], addresses): left for addresses, left in map(_timer, found.get("elem", ()))}
+    return timers
+
+
+def _timer(entry: Any) -> tuple[tuple[str, ...], float]:
+    """An element that someone added with no timeout is listed as its bare value."""
+    timed = isinstance(entry, dict) and "elem" in entry
+    value, left = (entry["elem"]["val"], entry["elem"].get("expires", 0)) if timed else (entry, float("inf"))
+    texts = value["concat"] if isinstance(value, dict) else [value]
+    return tuple(str(ip_address(text)) for text in texts), left
