@@ -13,6 +13,7 @@ from detector.incidents.policy import ALERT_CLASSES, label_table, rule_table
 from detector.incidents.suspects import SUSPECT
 from detector.incidents.weighing import EXAMPLE, WEIGHING, weigh
 from detector.models import Model
+from sensor.features.kdd import KDD_FEATURES
 from sensor.jit import Array, zeros
 from sensor.packet import SECOND
 from sensor.record import feature_matrix
@@ -86,6 +87,7 @@ class Detector:
     def _configure(self, model: Model, settings: Settings) -> None:
         matrix, self._settings = settings.costs.matrix(), settings.detector
         self._model, self._suppress = model, tuple(dict.fromkeys(self._settings.suppress))
+        self._state["needs_whole_connections"] = set(model.features) <= {feature.name for feature in KDD_FEATURES}
         self._labels = label_table(model.labels, matrix, self._settings)
         self._rules = rule_table(self._suppress)
         self._reporter = Reporter(settings.name, model, matrix, self._settings.base_rate)

@@ -19,6 +19,7 @@ WEIGHING = np.dtype(
     [
         ("seed", "i8"),
         ("room", "i8", (len(ALERT_CLASSES),)),  # for more open incidents
+        ("needs_whole_connections", "i8"),  # a model of KDD's data has never seen one that has only just begun
         ("serial", "i8"),
         ("flagged", "i8"),
         ("examples", "i8"),
@@ -50,6 +51,8 @@ def weigh(
         record = records[index]
         if record.time >= deadline:
             return index, NOWHERE
+        if record.provisional and not record.final and state.needs_whole_connections:
+            continue
         label = 0 if probabilities[index, 0] == 1 else least_cost_label(labels, probabilities[index])
         urgent = NOWHERE
         if label and not is_suppressed(rules, record, labels[label].alert_class):
