@@ -14,7 +14,8 @@ CURSOR = np.dtype(
         ("frames", "i8"),  # found in the data so far
         ("time", "i8"),  # of the latest frame
         ("damaged", "i8"),  # bytes passed over
-        ("unused", "i8"),  # bytes of an unfinished record at the end of the stream
+        ("cut_off", "?"),  # the stream ended inside a record
+        ("ended", "?"),  # no more data will come, so a record that needs more is none
         ("lost", "?"),  # looking for the next record after damage
         ("big_endian", "?"),
     ],

@@ -8,6 +8,9 @@ from sensor.jit import Array, Row, entry, kernel
 from sensor.packet import SECOND
 
 FILE_HEADER = 24
+SLOPPY_LENGTH = 9216
+"""Up to here, more may have been captured than the record says was on the wire."""
+
 DAY = 86400 * SECOND
 
 _VARIANTS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
@@ -53,12 +56,13 @@ def _walk(data: Array, cursors: Array, rows: Array, tick: int, header: int, link
         fraction = word(data, at + 4, big_endian) * tick
         time = word(data, at, big_endian) * SECOND + fraction
         captured, length = word(data, at + 8, big_endian), word(data, at + 12, big_endian)
-        if not is_record(cursor, time, fraction, captured, length):
+        whole = at + header + captured <= len(data)
+        if not is_record(cursor, time, fraction, captured, length) or (cursor.ended and not whole):
             cursor.lost = True
             cursor.damaged += 1
             at += 1
             continue
-        if at + header + captured > len(data):
+        if not whole:
             break
         row = rows[cursor.frames]
         row.time, row.start, row.captured, row.length, row.link_type = time, at + header, captured, length, link_type
@@ -73,6 +77,6 @@ def _walk(data: Array, cursors: Array, rows: Array, tick: int, header: int, link
 def is_record(cursor: Row, time: int, fraction: int, captured: int, length: int) -> bool:
     """Writers are sloppy, so little is asked of a record. After damage, it has to look right in every way."""
     if not cursor.lost:
-        return max(captured, length) <= LONGEST_RECORD and (time > 0 or captured > 0)
+        return captured <= max(length, SLOPPY_LENGTH) <= LONGEST_RECORD and (time > 0 or captured > 0)
     soon = cursor.time == 0 or abs(time - cursor.time) < DAY
     return soon and fraction < SECOND and 0 < captured <= length <= LONGEST_RECORD

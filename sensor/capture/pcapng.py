@@ -73,7 +73,7 @@ def _walk(data: Array, cursors: Array, rows: Array, interfaces: Array) -> int:
             at += size
             continue
         plausible = 12 <= size <= LONGEST_RECORD and (not cursor.lost or kind in (PACKET, SECTION))
-        if plausible and at + size > len(data):
+        if plausible and at + size > len(data) and not cursor.ended:
             break
         cursor.lost = not plausible or word(data, at + size - 4, cursor.big_endian) != size
         if cursor.lost:

@@ -20,7 +20,7 @@ READ_SIZE = 2 << 20
 """Small enough that a block is still in the processor's cache when the sensor comes to it."""
 
 PROBE_SIZE = 1 << 14
-SHORTEST_RECORD = 12
+SHORTEST_RECORD, LONGEST_HEADER = 12, 24
 
 _RELICS = {
     b"snoop\0": "Solaris snoop",
@@ -64,31 +64,41 @@ def read_frames(stream: Stream, kept: int = 1, size: int = READ_SIZE) -> Iterato
         log.warning("%s is damaged: %d bytes were passed over, and the packets around them read", stream.name, damaged)
     if stream.fault:
         log.warning("%s is cut off or damaged (%s); all packets before that were read", stream.name, stream.fault)
-    elif cursor["unused"][0] and not cursor["lost"][0]:
-        log.warning("%s is cut off in the middle of a packet; all packets before that were read", stream.name)
+    elif cursor["cut_off"][0]:
+        log.warning("%s is cut off in the middle of a record; all packets before that were read", stream.name)
 
 
 def _batches(stream: Stream, cursor: Array, kept: int, size: int) -> Iterator[Frames]:
     container = container_of(stream)
-    buffers = itertools.cycle(np.empty(LONGEST_RECORD + 64 + size, np.uint8) for _ in range(kept))
+    buffers = itertools.cycle(np.empty(LONGEST_RECORD + LONGEST_HEADER + size, np.uint8) for _ in range(kept))
     buffer = next(buffers)
     rows, rest = zeros(len(buffer) // SHORTEST_RECORD, FRAME), buffer[:0]
-    while filled := stream.fill(buffer.data[len(rest) : len(rest) + size]):
-        data = buffer[: len(rest) + filled]
+
+    def walk(data: Array) -> Frames:
+        cursor["frames"] = 0
         try:
             container.walk(data, cursor, rows)
         except BadHeader as error:
             raise WeirError(f"{stream.name}: {error}; try to repair the file with pcapfix") from None
-        used, count = min(int(cursor["at"][0]), len(data)), int(cursor["frames"][0])
-        cursor["at"] -= used
-        cursor["frames"] = 0
-        if count:
+        if count := cursor["frames"][0]:
             _refuse_unknown_links(stream.name, container.link_types)
-            yield Frames(data, rows[:count])
+        return Frames(data, rows[:count])
+
+    while filled := stream.fill(buffer.data[len(rest) : len(rest) + size]):
+        frames = walk(buffer[: len(rest) + filled])
+        used = min(int(cursor["at"][0]), len(frames.data))
+        cursor["at"] -= used
+        if len(frames.rows):
+            yield frames
             buffer = next(buffers)
-        rest = data[used:]
+        rest = frames.data[used:]
         buffer[: len(rest)] = rest
-    cursor["unused"] = len(rest) + cursor["at"]
+    if len(rest) or cursor["at"][0]:  # Either the stream is cut off, or a damaged length reaches past its end.
+        cursor["ended"], damaged, lost = True, cursor["damaged"][0], cursor["lost"][0]
+        if len((frames := walk(buffer[: len(rest)])).rows):
+            yield frames
+        elif not lost:
+            cursor["cut_off"], cursor["damaged"] = True, damaged
 
 
 def _refuse_unknown_links(name: str, link_types: set[int]) -> None:

@@ -6,34 +6,29 @@ import io
 import os
 import select
 import stat
-from typing import Any
 
 from config.errors import WeirError
+from sensor.capture.compression import Decompressed, ReadInto, decompressor_for
 
 STDIN = "-"
 MAGIC_SIZE = 8
 PIPE_SIZE = 1 << 20
-_LZ4 = b"\x04\x22\x4d\x18"
-_COMPRESSIONS = {b"\x1f\x8b": "gz", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zst", _LZ4: "lz4"}
 
 
-class _Peeked(io.RawIOBase):
+class _Peeked:
     """A stream whose first bytes can be looked at, even if it is a pipe that delivers them one by one."""
 
-    def __init__(self, read_into: Any) -> None:
+    def __init__(self, read_into: ReadInto) -> None:
         self.count = 0
         self._read_into, self._unread = read_into, b""
 
     def magic(self) -> bytes:
-        buffer = bytearray(MAGIC_SIZE)
+        buffer = memoryview(bytearray(MAGIC_SIZE))
         while len(self._unread) < MAGIC_SIZE and (size := self._read_into(buffer)):
             self._unread += buffer[:size]
         return self._unread
 
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
+    def readinto(self, buffer: memoryview) -> int:
         if size := min(len(buffer), len(self._unread)):
             buffer[:size], self._unread = self._unread[:size], self._unread[size:]
         else:
@@ -61,9 +56,8 @@ class Stream(contextlib.ExitStack):
         self._poll = select.poll()
         self._poll.register(self._file, select.POLLIN)
         self._raw = self._plain = _Peeked(self._guarded(self._file.readinto))
-        for magic, compression in _COMPRESSIONS.items():
-            if self._raw.magic().startswith(magic):
-                self._plain = _Peeked(self._guarded(self.enter_context(_decompress(self._raw, compression)).readinto1))
+        if new_decompressor := decompressor_for(self._raw.magic()):
+            self._plain = _Peeked(self._guarded(Decompressed(self._raw.readinto, new_decompressor).readinto))
         self.magic = self._plain.magic()
 
     @property
@@ -80,8 +74,8 @@ class Stream(contextlib.ExitStack):
                 break
         return filled
 
-    def _guarded(self, read_into: Any) -> Any:
-        def read(buffer: Any) -> int:
+    def _guarded(self, read_into: ReadInto) -> ReadInto:
+        def read(buffer: memoryview) -> int:
             try:
                 return 0 if self.fault else read_into(buffer)
             except Exception as error:  # Each decompressor has errors of its own.
@@ -89,14 +83,3 @@ class Stream(contextlib.ExitStack):
                 return 0
 
         return read
-
-
-def _decompress(raw: io.RawIOBase, compression: Any) -> Any:
-    """Imports wait until here, as most captures are not compressed."""
-    if compression == "lz4":
-        import lz4.frame
-
-        return lz4.frame.open(raw)
-    from xopen import xopen
-
-    return xopen(io.BufferedReader(raw), "rb", threads=0, format=compression)

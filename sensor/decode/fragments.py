@@ -150,7 +150,9 @@ def release_orphans(time: int, table: Fragments, packets: Array) -> None:
         row = in_turn(table.waiting, state.freed)
         if table.waiting[row].offset != RELEASED:
             deadline = table.waiting[row].packet.time + PATIENCE
-            if time < deadline and state.held - state.freed < len(table.waiting) - 1:
+            if state.held - state.freed == len(table.waiting) - 1:
+                deadline = table.waiting[in_turn(table.waiting, state.held - 1)].packet.time
+            elif time < deadline:
                 return
-            release(row, min(time, deadline), table, packets)
+            release(row, deadline, table, packets)
         state.freed += 1
