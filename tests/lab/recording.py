@@ -7,6 +7,7 @@ import resource
 import zlib
 from dataclasses import dataclass
 from functools import partial
+from multiprocessing.connection import wait
 from pathlib import Path
 
 from tests.lab.captures import edits
@@ -88,22 +89,34 @@ def _record(take):
     return rows
 
 
-def _attempt(take):
+def _attempt(take, results):
     try:
-        return take, run_isolated(partial(_record, take)), None
+        results.send((take, run_isolated(partial(_record, take)), None))
     except RuntimeError as error:
-        return take, [], str(error)
+        results.send((take, [], str(error)))
+
+
+def _attempt_all(takes, jobs):
+    """One process a take. A `Pool` can deadlock, since its workers die with its threads."""
+    context, waiting, running = multiprocessing.get_context("fork"), list(takes), {}
+    while waiting or running:
+        while waiting and len(running) < jobs:
+            receiver, sender = context.Pipe(duplex=False)
+            running[receiver] = context.Process(target=_attempt, args=(waiting.pop(), sender), daemon=True)
+            running[receiver].start()
+            sender.close()
+        for receiver in wait(list(running)):
+            with receiver:
+                yield receiver.recv()
+            running.pop(receiver).join()
 
 
 def record(takes, jobs):
     """Yield (take, manifest rows, error) as takes finish. One that fails gets a quieter retry."""
     failed = []
-    context = multiprocessing.get_context("fork")
-    with context.Pool(jobs, maxtasksperchild=1) as pool:
-        for take, rows, error in pool.imap_unordered(_attempt, takes):
-            if error:
-                failed.append(take)
-            else:
-                yield take, rows, None
-    with context.Pool(RETRY_JOBS, maxtasksperchild=1) as pool:
-        yield from pool.imap_unordered(_attempt, failed)
+    for take, rows, error in _attempt_all(takes, jobs):
+        if error:
+            failed.append(take)
+        else:
+            yield take, rows, None
+    yield from _attempt_all(failed, min(jobs, RETRY_JOBS))

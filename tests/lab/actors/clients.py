@@ -123,6 +123,14 @@ def dns_answer(query, records=1):
     return query[:2] + counts + query[12:-11] + record * records
 
 
+async def unless_dropped(fetching):
+    """A busy server may close a connection or be too slow. Its visitor just gets no answers."""
+    try:
+        return await fetching
+    except (OSError, EOFError):
+        return []
+
+
 async def after(seconds, job):
     await asyncio.sleep(seconds)
     return await job

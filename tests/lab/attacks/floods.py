@@ -1,7 +1,6 @@
 """Floods that are really sent: counted, paced, and from addresses that the client host owns."""
 
 import asyncio
-import contextlib
 import itertools
 import time
 
@@ -96,8 +95,7 @@ def keep_busy(scene, sources, visit, visits):
 
     async def worker(source):
         for _ in range(visits // 100):
-            with contextlib.suppress(OSError, EOFError):
-                await visit(source)
+            await clients.unless_dropped(visit(source))
             await asyncio.sleep(0.1)
 
     scene.attackers = sources
@@ -107,7 +105,7 @@ def keep_busy(scene, sources, visit, visits):
 HTTP_FLOODS = {
     "http-flood-random-urls": {"tls": False, "bots": 1, "visits": 5000},
     "http-flood-botnet": {"tls": False, "bots": 8, "visits": 6000},
-    "https-flood": {"tls": True, "bots": 1, "visits": 1500},
+    "https-flood": {"tls": True, "bots": 1, "visits": 600},
 }
 
 
@@ -116,9 +114,10 @@ def http_flood(scene, tls, bots, visits):
     port, rng = servers.nginx(scene, scene.port(443 if tls else 80), tls), scene.rng
 
     def visit(source):
+        """A TLS handshake costs the attacker too, so each one carries several requests."""
         path = f"/site.css?{rng.randbytes(rng.randint(2, 9)).hex()}"
         requests = [clients.request(path, agent=rng.choice(clients.AGENTS))]
-        return clients.fetch(source, scene.server_ip, port, requests, tls=tls)
+        return clients.fetch(source, scene.server_ip, port, requests * (12 if tls else 1), tls=tls)
 
     keep_busy(scene, scene.clients(bots), visit, visits)
 
@@ -170,6 +169,7 @@ def hold_connections(scene, opening, drip):
             writer.write(opening)
             for _ in range(45 // gap):
                 await asyncio.sleep(gap)
-                writer.write(drip)
+                if not writer.is_closing():
+                    writer.write(drip)
 
     scene.perform((hold() for _ in range(count)), scene.rng.uniform(0.5, 6))

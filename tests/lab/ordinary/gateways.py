@@ -55,7 +55,7 @@ def nat_gateway(scene, sites, visits):
         if rng.random() < 0.4:
             await clients.ask(source, scene.server_ip, 53, clients.dns_query(rng))
         if kind < 0.3 and host in alive:
-            await clients.fetch(source, host, 443, clients.page_requests(rng), 0.3, tls=True)
+            await clients.unless_dropped(clients.fetch(source, host, 443, clients.page_requests(rng), 0.3, tls=True))
         elif kind < 0.8:
             await clients.knock(source, host, popular(rng, other_ports), clients.page_requests(rng))
         else:

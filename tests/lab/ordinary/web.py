@@ -16,7 +16,7 @@ def web_server(scene, tls=False, **options):
 
 
 def all_answered(results):
-    assert {status for statuses in results for status in statuses} <= {200, 404}
+    assert {status for statuses in results for status in statuses} - {404} == {200}
 
 
 CROWDS = {
@@ -35,7 +35,7 @@ def browsers(scene, tls, visitors, over, bursts):
     def visit(source):
         requests = clients.page_requests(rng) if rng.random() < 0.9 else []
         manner = {"linger": rng.choice([0, 0, 1, 8]), "reset": rng.random() < 0.1, "tls": tls}
-        return clients.fetch(source, scene.server_ip, port, requests, rng.random(), **manner)
+        return clients.unless_dropped(clients.fetch(source, scene.server_ip, port, requests, rng.random(), **manner))
 
     async def browse(source):
         visits = await asyncio.gather(*(visit(source) for _ in range(rng.choice([1, 1, 1, 2, 6]))))
