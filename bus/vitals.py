@@ -17,6 +17,10 @@ class Vitals:
         self._counters: dict[str, int] = {}
         self._window: deque[tuple[float, dict[str, int]]] = deque()
 
+    @property
+    def drops_unreported(self) -> bool:
+        return bool(self._window) and self._counters.get("dropped") != self._window[-1][1].get("dropped")
+
     def hear(self, sensor_counters: dict[str, int] | None, now: float) -> None:
         self._heard = now
         if sensor_counters is not None:

@@ -33,6 +33,8 @@ def progress_bar(
             return
         due = now + (0.25 if terminal else LOG_SECONDS)
         done, total = measure()
+        if (total or done) < scale:
+            return
         text = f"{done / scale:,.0f}{f' of {total / scale:,.0f}' if total else ''} {unit} in {now - started:,.0f} s"
         if terminal:
             bar = f"[{'#' * (BAR_WIDTH * done // total):{BAR_WIDTH}}] " if total else ""

@@ -20,6 +20,8 @@ from config.detector import Suppression
 from config.settings import Settings
 from detector.models import Model, load_model
 from detector.stage import Detector
+from sensor.evidence.collector import Collector
+from sensor.evidence.sampling import Sample
 from sensor.jit import Array
 from sensor.record import RECORD
 from sensor.runner import LAYOUT, SOCKET_QUEUE
@@ -39,6 +41,8 @@ def decode_batch(header_bytes: bytes, payload: memoryview) -> tuple[BatchHeader,
     header = msgpack.decode(header_bytes, type=BatchHeader)
     if header.layout != LAYOUT:
         raise ValueError("its records have other fields")
+    if header.sampled:
+        return header, np.frombuffer(payload, np.uint8)
     return header, np.require(np.frombuffer(payload, _ROW), requirements=["ALIGNED", "WRITEABLE"])
 
 
@@ -52,6 +56,7 @@ class DetectorRunner(Runner):
         self._outbox = Outbox(links, settings.bus.storage, patience=float("inf")) if outbox is None else outbox
         self._settings, self._model = settings, load_model(settings.detector.model)
         self._detector = Detector(self._model, settings)
+        self._evidence = Collector(settings.evidence)
         self._rules: tuple[Suppression, ...] = ()
         self._run = os.urandom(8).hex()
         self._rejected = 0
@@ -82,6 +87,9 @@ class DetectorRunner(Runner):
         frames = self._batches.recv_multipart(copy=False)
         try:
             header, records = decode_batch(frames[0].bytes, frames[-1].buffer)
+            if header.sampled:
+                self._evidence.add(Sample(header.sampled, records))
+                return None
         except (ValueError, RecursionError) as error:
             self._rejected += 1
             if self._rejected == 1:
@@ -98,7 +106,9 @@ class DetectorRunner(Runner):
         self._detector.reconfigure(model, with_rules(settings, self._rules))
 
     def _report(self, incidents: list[Incident]) -> None:
-        self._outbox.add(Finding(incident, self._run, self.replayed) for incident in incidents)
+        has_room = self.replayed or not self._outbox.half_full  # while storage is away, alerts come before evidence
+        revisions = zip(incidents, self._evidence.collect(incidents), strict=True)
+        self._outbox.add(Finding(one, self._run, self.replayed, packets * has_room) for one, packets in revisions)
 
 
 class LiveDetectorRunner(DetectorRunner):
@@ -110,19 +120,29 @@ class LiveDetectorRunner(DetectorRunner):
         spool = Path(settings.storage.database + ".spool")
         super().__init__(links, settings, Outbox(links, settings.bus.storage, settings.bus.queue_megabytes, spool))
         _warm_up(self._model, settings)
+        self._evidence.warm_up()
         self._started = self._next_health = time.monotonic()
         self._vitals = Vitals(settings.name, self._run, self._started)
 
     def step(self) -> bool:
-        if (now := time.monotonic()) >= self._next_health:
-            self._next_health = now + HEALTH_SECONDS
-            self._outbox.set_health(self._vitals.health(self._model.name, self.counters(), now))
+        if time.monotonic() >= self._next_health:
+            self._report_health()
         return super().step()
 
     def prepare(self, settings: Settings) -> Change:
         model, settings = load_model(settings.detector.model), replace(settings, name=self._settings.name)
         _warm_up(model, settings)
         return lambda: self._configure(model, settings)
+
+    def _report_health(self) -> None:
+        now = time.monotonic()
+        self._next_health = now + HEALTH_SECONDS
+        self._outbox.set_health(self._vitals.health(self._model.name, self.counters(), now))
+
+    def _report(self, incidents: list[Incident]) -> None:
+        super()._report(incidents)
+        if incidents and self._vitals.drops_unreported:  # the responder must know of loss before it acts
+            self._report_health()
 
     def _must_wait(self) -> bool:
         """Only at the start, and briefly: for the database's suppression rules."""

@@ -12,6 +12,7 @@ from bus.messages import BatchHeader
 from config.sensor import SensorSettings
 from config.settings import Settings
 from sensor.capture.live import LiveCapture, check_filter
+from sensor.evidence.sampling import Sample
 from sensor.jit import Array, zeros
 from sensor.packet import PACKET, Block
 from sensor.runner import LAYOUT, SensorRunner
@@ -25,7 +26,7 @@ TICK_SECONDS = 0.15
 
 def warm_up(settings: SensorSettings) -> None:
     """Compile the kernels now, not while the ring fills."""
-    sensor = Sensor(settings)
+    sensor = Sensor(settings, keep=lambda _sample: None)
     list(sensor.process(Block(np.zeros(1, np.uint8), zeros(1, PACKET), 0)))
     list(sensor.finish())
 
@@ -38,6 +39,7 @@ class LiveSensorRunner(SensorRunner):
         self._live, self._settings = capture, settings.sensor
         self._limit = settings.bus.queue_megabytes * 1e6
         self._next_tick = 0.0
+        self._told_time = self._told_drops = 0
 
     def finish(self) -> None:
         self._live.stop()
@@ -57,16 +59,27 @@ class LiveSensorRunner(SensorRunner):
         return super().counters() | levels
 
     def _offer(self, records: Array) -> None:
+        if self._live.counts["dropped"][0] != self._told_drops:  # loss must be known before an alert that it fakes
+            self._tell(self._told_time)
         if self._queued_bytes > self._limit:
             self._shed += len(records)
         else:
             self._enqueue(records.copy() if records.base is not None else records)  # a slice would pin all its base
         self._send(wait=False)
 
+    def _offer_sample(self, sample: Sample) -> None:
+        if self._queued_bytes < self._limit / 4:  # records come first
+            super()._offer_sample(sample)
+
     def _tick(self, now: int) -> None:
         if time.monotonic() >= self._next_tick:
             self._next_tick = time.monotonic() + TICK_SECONDS
-            if self._queue and self._queue[-1][1] is None:
-                self._queue.pop()
-            self._queue.append((BatchHeader(LAYOUT, now, self.counters()), None))
+            self._tell(now)
         self._send(wait=False)
+
+    def _tell(self, now: int) -> None:
+        if self._queue and self._queue[-1][1] is None:
+            self._queue.pop()
+        counters = self.counters()
+        self._told_time, self._told_drops = now, counters["dropped"]
+        self._queue.append((BatchHeader(LAYOUT, now, counters), None))
