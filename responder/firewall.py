@@ -21,6 +21,7 @@ SLACK_SECONDS = 3
 Timers = Mapping[Target, float]
 """The seconds left to each target."""
 
+_Elements = dict[tuple[str, tuple[str, ...]], float]
 _SAMPLE = {Target(parse_network("192.0.2.1"), parse_network("192.0.2.2")): 1}
 
 
@@ -58,35 +59,36 @@ class Firewall:
     def agrees_with(self, timers: Timers) -> bool:
         """Whether the kernel has our rules, and these targets and no others."""
         wanted = {(shape_of(target).name, addresses_of(target)): left for target, left in timers.items()}
-        tables = [table["family"] for table in _objects(_list("tables"), "table") if table["name"] == TABLE]
-        if not timers or not set(tables) >= set(self._families):
-            return not timers and not tables
-        for family in self._families:
-            listing = _list("table", family, TABLE)
-            held = _timers(listing)
-            if len(_objects(listing, "rule")) != ruleset.rule_count(self._shapes):
-                return False
-            if any(abs(held.get(key, 0) - wanted.get(key, 0)) > SLACK_SECONDS for key in held.keys() | wanted.keys()):
-                return False
-        return True
+        try:
+            if not timers:
+                return not any(line.endswith(f" {TABLE}") for line in run_tool("nft", "list", "tables").splitlines())
+            return all(self._holds(family, wanted) for family in self._families)
+        except (WeirError, ValueError):  # the table is gone, or is not as we made it
+            return False
 
     def close(self) -> None:
         """The blocks stay, and the kernel ends each on time."""
         self.changes.close()
 
+    def _holds(self, family: str, wanted: _Elements) -> bool:
+        listing = json.loads(run_tool("nft", "--json", "list", "table", family, TABLE))["nftables"]
+        held = _timers(listing)
+        return (
+            "flags" not in _objects(listing, "table")[0]
+            and all(chain.get("policy") != "drop" for chain in _objects(listing, "chain"))
+            and len(_objects(listing, "rule")) == ruleset.rule_count(self._shapes)
+            and all(abs(held.get(key, 0) - wanted.get(key, 0)) <= SLACK_SECONDS for key in held | wanted)
+        )
+
     def _apply(self, scripts: list[str]) -> None:
         run_tool("nft", "-f", "-", text="".join(scripts))
-
-
-def _list(*what: str) -> list[dict[str, Any]]:
-    return list(json.loads(run_tool("nft", "--json", "list", *what))["nftables"])
 
 
 def _objects(listing: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
     return [entry[kind] for entry in listing if kind in entry]
 
 
-def _timers(listing: list[dict[str, Any]]) -> dict[tuple[str, tuple[str, ...]], float]:
+def _timers(listing: list[dict[str, Any]]) -> _Elements:
     timers = {}
     for found in _objects(listing, "set"):
         if found["name"].startswith(("sources", "pairs")):

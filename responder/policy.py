@@ -38,7 +38,7 @@ class Policy:
             return None
         target = self._target(alert, alert.source)
         earlier = self.ledger.covering(target)
-        if any(block.alert == alert.id and alert.last_seen <= block.expires for block in earlier):
+        if any(block.alert == alert.id and alert.last_seen <= block.ends for block in earlier):
             return None  # the span still shows what the firewall drops, and that must not prolong a block
         if objection := self._objection(alert, target, now):
             return Skip(objection)

@@ -100,13 +100,9 @@ class Responder:
         if not self.firewall:
             return
         timers = self._timers(now)
-        try:
-            if self.firewall.agrees_with(timers):
-                self.failure = ""
-                return
-        except WeirError:  # the table went while we were reading it
-            pass
-        if self._replace(timers) and timers:
+        if self.firewall.agrees_with(timers):
+            self.failure = ""
+        elif self._replace(timers) and timers:
             log.info("Put %d blocks back in the kernel.", len(timers))
 
     def switch(self, firewall: Firewall | None, now: float) -> None:
