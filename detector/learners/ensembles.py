@@ -46,7 +46,7 @@ class Ranked:
         return estimator.fit(self.table(self.training.X), self.training.y, sample_weight=weights)
 
     def convert(self, structure: tuple[Array, ...], support: Array, leaf_values: Array) -> Node:
-        """A tree from its nodes' features, thresholds and children. Parents come first, and no child of a leaf is >0."""
+        """A tree from its nodes' features, thresholds and children. Parents come first, and 0 is no child."""
         nodes = [Node(value, rows) for value, rows in zip(leaf_values, support.tolist(), strict=True)]
         described = list(zip(nodes, *(part.tolist() for part in structure), strict=True))
         for node, feature, threshold, left, right in reversed(described):

@@ -65,7 +65,7 @@ def _smote(training: Training, targets: dict[int, int]) -> Training:
     if nominal.all() or not nominal.any():
         sampler = (samplers.SMOTEN if nominal.all() else samplers.SMOTE)(**options)
     else:
-        sampler = samplers.SMOTENC(nominal, **options)
+        sampler = samplers.SMOTENC(nominal.tolist(), **options)
     table, y = sampler.fit_resample(np.where(nominal, training.table, np.arcsinh(training.table)), training.y)
     made, labels = table[len(training.y) :], y[len(training.y) :]
     made[:, ~nominal] = np.sinh(made[:, ~nominal])

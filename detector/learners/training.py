@@ -66,16 +66,16 @@ class Training:
         fold[np.lexsort((-sizes, label))] = np.arange(len(groups)) % count
         return fold[group_of_row]
 
-    def thinned(self, most: int) -> "Training":
-        """At most so many rows. Rare labels stay whole, and each label keeps its share of the weight."""
+    def thinned(self, most: int, strata: Array | None = None) -> "Training":
+        """About so many rows at most. Small strata (by default, labels) stay whole, and each keeps its weight."""
         if len(self.y) <= most:
             return self
-        counts, random = np.bincount(self.y), np.random.default_rng(self.seed)
-        limits = np.arange(1, most + 1)
-        limit = max(1, np.count_nonzero(np.minimum(counts, limits[:, None]).sum(axis=1) <= most))
-        members = [np.flatnonzero(self.y == label) for label in range(len(counts))]
-        part = self.take(np.sort(np.concatenate([random.permutation(rows)[:limit] for rows in members])))
-        weights = part.weights * self.totals[part.y] / part.totals[part.y]
+        strata = self.y if strata is None else strata
+        place = stratified_folds(strata, len(strata), np.random.default_rng(self.seed))
+        kept = place < max(1, np.searchsorted(np.bincount(place).cumsum(), most, side="right"))
+        part, strata_kept = self.take(kept), strata[kept]
+        weights = part.weights * np.bincount(strata, self.weights)[strata_kept]
+        weights /= np.bincount(strata_kept, part.weights)[strata_kept]
         return replace(part, weights=weights / weights.mean())
 
 
