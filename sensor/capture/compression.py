@@ -1,4 +1,4 @@
-"""Decompression. The libraries' file objects lose the end of a stream that is cut off, so their decompressors are used."""
+"""Drives the libraries' decompressors, since their file objects lose the end of a stream that is cut off."""
 
 import sys
 from collections.abc import Callable

@@ -9,10 +9,11 @@ from sensor.decode.frame import NO_FRAMES, Frames
 from sensor.decode.ip import PIECE
 from sensor.decode.layers import DECODED, MAX_TUNNELS, NOT_IP, TOO_DEEP, TRUNCATED, UNKNOWN_LINK, WALK
 from sensor.decode.walk import decode_frame
-from sensor.jit import Array, Row, entry, kernel, zeros
+from sensor.jit import Array, Row, entry, kernel, prefetch, zeros
 from sensor.packet import PACKET, Block
 
 LONGEST_JUMBO_FRAME = 9216
+FETCH_AHEAD = 8
 END_OF_TIME = (1 << 63) - 1
 
 
@@ -62,7 +63,10 @@ def _decode(
 ) -> int:
     walk, state, counts = walks[0], fragments.state[0], all_counts[0]
     state.emitted = 0
-    for row in rows:
+    for index in range(len(rows)):
+        row = rows[index]
+        prefetch(data, rows[min(index + FETCH_AHEAD, len(rows) - 1)].start + 32)
+        prefetch(packets, state.emitted + FETCH_AHEAD)
         if state.freed < state.held:
             release_orphans(row.time, fragments, packets)
         packet = packets[state.emitted]

@@ -90,7 +90,7 @@ def adopt(packet: Row, datagram: Row, offset: int) -> None:
     packet.src, packet.dest, packet.proto, packet.vlan = first.src, first.dest, first.proto, first.vlan
     packet.src_port, packet.dest_port, packet.window = first.src_port, first.dest_port, first.window
     packet.seq = (first.seq + (start - datagram.payload_from if first.proto == TCP else 0)) & 0xFFFF_FFFF
-    packet.ack, packet.tcp_flags = first.ack, first.tcp_flags & ACK
+    packet.ack, packet.tcp_flags, packet.tunnelled = first.ack, first.tcp_flags & ACK, first.tunnelled
     packet.checksum = first.checksum ^ offset  # so that it does not look like a copy of its neighbour
 
 

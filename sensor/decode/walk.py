@@ -5,6 +5,7 @@ from sensor.decode.layers import (
     AUTHENTICATION,
     BY_LINK_TYPE,
     DECODED,
+    ETHERNET,
     GRE,
     ICMP_HEADER,
     IP_IN_IP,
@@ -29,7 +30,7 @@ from sensor.decode.links import read_ethertyped, read_other_link
 from sensor.decode.transport import read_icmp, read_sctp, read_tcp, read_udp
 from sensor.decode.tunnels import read_gre, read_udp_tunnel
 from sensor.decode.wire import be16
-from sensor.jit import Array, Row, kernel
+from sensor.jit import Array, Row, clear, kernel
 
 
 @kernel
@@ -40,6 +41,13 @@ def decode_frame(data: Array, row: Row, walk: Row, packet: Row, pieces: Array) -
     while True:
         begin(row, walk, packet)
         layer, at = look_up(BY_LINK_TYPE, row.link_type, UNKNOWN_LINK), 0
+        # The usual path is spelled out, so that the compiler makes a straight line of it.
+        if layer == ETHERNET:
+            layer, at = step(frame, at, ETHERNET, walk, packet, pieces)
+        if layer == IPV4:
+            layer, at = step(frame, at, IPV4, walk, packet, pieces)
+        if layer == TCP_HEADER:
+            layer, at = step(frame, at, TCP_HEADER, walk, packet, pieces)
         while layer > DECODED:
             layer, at = step(frame, at, layer, walk, packet, pieces)
         if layer != MALFORMED or walk.tunnels == 0:
@@ -56,12 +64,9 @@ def decode_frame(data: Array, row: Row, walk: Row, packet: Row, pieces: Array) -
 def begin(row: Row, walk: Row, packet: Row) -> None:
     walk.end = walk.limit = max(row.length, row.captured)
     walk.tunnels = walk.pieces = walk.offloaded = 0
-    packet.time, packet.link_type, packet.vlan = row.time, row.link_type, 0
+    clear(packet)
+    packet.time, packet.link_type = row.time, row.link_type
     packet.frame_start, packet.frame_captured, packet.frame_length = row.start, row.captured, walk.end
-    packet.src_port = packet.dest_port = packet.seq = packet.ack = packet.window = packet.checksum = 0
-    packet.tcp_flags = packet.later_fragment = packet.wrong_fragment = 0
-    packet.from_originator = packet.after_gap = packet.fresh_bytes = packet.ordinal = packet.slot = 0
-    packet.connection = 0
 
 
 @kernel
@@ -115,5 +120,6 @@ def read_carrier(frame: Array, at: int, layer: int, walk: Row, packet: Row) -> S
     if walk.tunnels == MAX_TUNNELS:
         return TOO_DEEP, at
     walk.tunnels += 1
+    packet.tunnelled = True
     packet.src_port = packet.dest_port = packet.checksum = 0
     return inner, inside

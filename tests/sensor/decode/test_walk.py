@@ -96,7 +96,7 @@ def test_tunnels_nest_up_to_a_limit():
     for _ in range(MAX_TUNNELS // 2):
         frame = OUTER / GRE() / SIX / frame
     decoded = decode([ETHER / frame, ETHER / OUTER / frame])
-    assert (decoded.flows(), decoded.counts["skipped_too_deep"]) == ([FLOW], 1)
+    assert (decoded.flows(), decoded.column("tunnelled"), decoded.counts["skipped_too_deep"]) == ([FLOW], [True], 1)
 
 
 @pytest.mark.parametrize("port", [4789, 4790, 6081, 4754, 37008, 2152, 3544, 5072])
@@ -110,6 +110,7 @@ def test_a_tunnel_with_nonsense_inside_counts_as_its_outside():
     nonsense = ETHER / OUTER / UDP(sport=5, dport=4789) / VXLAN(flags=8) / ETHER / IP(ihl=1)
     decoded = decode([nonsense, ETHER / IP(proto=4), ETHER / IP(proto=47)])
     assert decoded.packets[["proto", "dest_port"]].tolist() == [(17, 4789), (4, 0), (47, 0)]
+    assert not any(decoded.column("tunnelled"))
 
 
 def test_the_flows_of_zeeks_captures_are_found(data):
