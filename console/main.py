@@ -43,6 +43,8 @@ COMMANDS = {
     "evaluate": Command("measure a model on labelled data"),
     "compare": Command("train and measure a grid of methods"),
     "rules": Command("print a model's tree or rules"),
+    "download": Command("fetch NSL-KDD and KDD'99, and check their hashes"),
+    "install": Command("install the systemd units and a commented configuration"),
     "keys": Command("make this host's keys, for links between hosts", service=True),
     "config": Command("print a commented configuration with every default", service=True),
 }
