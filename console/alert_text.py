@@ -1,6 +1,7 @@
 """Alerts for a person to read."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from msgspec import json
 
@@ -8,11 +9,19 @@ from bus.incident import Incident
 from console.terminal import clock, printable, table
 from storage.eve import Alert, alert_event
 
+VERDICTS = {"true": True, "false": False, "none": None}
 _MARKS = {None: "", True: "true", False: "false"}
 
 
 def json_line(alert: Alert) -> str:
     return json.encode(alert_event(alert)).decode()
+
+
+def whole_event(alert: Alert) -> dict[str, Any]:
+    """With the reasons' values and the example connections."""
+    event = alert_event(alert)
+    event["weir"] |= {"features": alert.incident.reasons, "examples": alert.incident.examples}
+    return event
 
 
 def endpoint(address: str, port: int | None) -> str:

@@ -60,7 +60,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
             blocks = list_blocks(database, active_at, alert=arguments.alert, limit=arguments.limit)
         if arguments.json:
             for block in blocks:
-                print(json.encode(_as_json(block)).decode())
+                print(json.encode(block_json(block)).decode())
         else:
             print(_as_table(blocks) if blocks else "No blocks.")
         _describe_responders(database)
@@ -80,7 +80,7 @@ def _row(block: Block) -> tuple[object, ...]:
     return block.source, stops, status, clock(block.started), until, block.alert or "-", block.responder, reason
 
 
-def _as_json(block: Block) -> dict[str, Any]:
+def block_json(block: Block) -> dict[str, Any]:
     fields = {name: getattr(block, name) for name in ("source", "victim", "reason", "offence", "alert", "responder")}
     return fields | {
         "status": block.status(time.time()),

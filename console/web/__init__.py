@@ -1,0 +1,1 @@
+"""The console in the browser: pages rendered on the server, and the same things as JSON."""
