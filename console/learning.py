@@ -12,7 +12,7 @@ from detector.learners import SELECTIONS
 
 
 def add_data(parser: ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help="NSL-KDD or KDD'99 files")
+    parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help="KDD files, or manifests of captures")
 
 
 def add_seed(parser: ArgumentParser) -> None:

@@ -83,9 +83,9 @@ def _split(arguments: Namespace) -> "Split":
     from detector.datasets.sources import read_datasets
     from detector.evaluation.comparison import by_groups, pooled, separate
 
-    data = read_datasets(arguments.data)
+    data = read_datasets(arguments.data, settings.sensor)
     data = data.distinct() if arguments.distinct else data
     if not arguments.test:
         return pooled(data, max(1, len(data) // 5), arguments.seed) if arguments.pooled else by_groups(data)
-    test = read_datasets(arguments.test)
+    test = read_datasets(arguments.test, settings.sensor)
     return pooled(Dataset.join([data, test]), len(test), arguments.seed) if arguments.pooled else separate(data, test)

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, settings: Settings) -> None:
+    from detector.captures.manifest import is_manifest, read_manifest
     from detector.datasets.sources import read_datasets
     from detector.evaluation import tables
     from detector.evaluation.comparison import Trial
@@ -28,16 +29,27 @@ def run(arguments: Namespace, settings: Settings) -> None:
         from detector.evaluation.report import write_report
 
         check_output(arguments.report, [Path(arguments.model), *arguments.data])
-    model, data, matrix = load_model(arguments.model), read_datasets(arguments.data), settings.costs.matrix()
+    model, data, matrix = (
+        load_model(arguments.model),
+        read_datasets(arguments.data, settings.sensor),
+        settings.costs.matrix(),
+    )
     trial = Trial.of(f"{model.name} ({model.method})", model, data, matrix)
     protocol = f"trained on {model.trained_on}, tested on {data.name} ({len(data):,} rows)"
+    tallies = {}
+    if captures := [capture for path in arguments.data if is_manifest(path) for capture in read_manifest(path)]:
+        from detector.captures.scoring import score, tally, tally_table
+
+        tallies = tally(score(model, settings, captures))
     if arguments.json:
-        print(msgspec.json.encode({"model": model.name, "protocol": protocol, **trial.evaluation.summary()}).decode())
+        summary = {"model": model.name, "protocol": protocol, **trial.evaluation.summary(), "captures": tallies}
+        print(msgspec.json.encode(summary).decode())
     else:
         scores = trial.evaluation.least_cost
         parts = tables.overall(trial.evaluation), tables.per_class(scores), tables.confusion(scores)
         texts = (
             printable(f"{trial.name}, {protocol}"),
+            f"From capture to alert:\n{table(*tally_table(tallies))}\n\nBy connection record:" if tallies else "",
             *(table(*part) for part in parts),
             tables.caveat(trial.evaluation),
         )

@@ -28,7 +28,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
     from detector.models import save_model
 
     check_output(arguments.output, arguments.data)
-    data = read_datasets(arguments.data)
+    data = read_datasets(arguments.data, settings.sensor)
     data = data.distinct() if arguments.distinct else data
     recipe = Recipe(arguments.learner, arguments.select, arguments.sample, arguments.seed)
     logging.getLogger("weir").info("Training %s on %s rows.", recipe, f"{len(data):,}")

@@ -1,6 +1,7 @@
 """A manifest: a table that says, for each capture, what it shows and who did it."""
 
 import csv
+import logging
 import re
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
@@ -9,6 +10,8 @@ from pathlib import Path
 from config.costs import CLASSES
 from config.errors import WeirError
 from detector.kinds import KINDS
+
+log = logging.getLogger("weir")
 
 MAX_BYTES = 1 << 26
 _HEADER_WITHIN = 20
@@ -62,8 +65,11 @@ def read_manifest(path: Path) -> list[Capture]:
             cells = [cell.strip() for cell in row]
             if any(cells[len(names) :]):
                 raise ValueError("there are more cells than columns; put quotes around a list of addresses")
-            if any(cells) and not cells[0].startswith("#"):
-                captures.append(_capture(dict(zip(names, cells, strict=False)), path.parent))
+            named = dict(zip(names, cells, strict=False))
+            if named.get("attack", "").lower().startswith("mixed"):
+                log.warning("left out %r: a mix of attacks cannot be labelled by address", named.get("file"))
+            elif any(cells) and not cells[0].startswith("#"):
+                captures.append(_capture(named, path.parent))
     except (ValueError, csv.Error) as error:
         raise WeirError(f"{path}, line {skipped + rows.line_num}: {error}") from None
     if not captures:

@@ -1,6 +1,7 @@
 """How a model does from capture to alert."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from statistics import median
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from bus.incident import Incident
 from config.costs import CLASSES
 from config.settings import Settings
 from detector.captures.manifest import Capture, covers
+from detector.captures.rows import sense
 from detector.kinds import KINDS
 from detector.models import Model
+from detector.parallel import run_jobs
 from detector.stage import Detector
 from sensor.jit import Array
 
@@ -24,16 +27,6 @@ class Outcome(NamedTuple):
     def found(self) -> bool:
         return any(is_right(self.capture, incident) for incident in self.incidents)
 
-    @property
-    def verdict(self) -> str:
-        """The capture's class if it was found, or else that of its gravest alert."""
-        if self.found:
-            return self.capture.attack_class
-        wrong = [item for item in self.incidents if item.attack_class in set(CLASSES) - {self.capture.attack_class}]
-        if wrong:
-            return max(wrong, key=lambda incident: incident.cost_if_ignored).attack_class
-        return "probe" if any(incident.attack_class == "anomaly" for incident in self.incidents) else "normal"
-
 
 class Tally(Struct, frozen=True):
     """The captures of one class."""
@@ -45,6 +38,15 @@ class Tally(Struct, frozen=True):
     alerts: int
     median_alerts: float
     """Over the captures that have any."""
+
+
+def score(model: Model, settings: Settings, captures: Sequence[Capture]) -> list[Outcome]:
+    """Each capture through a sensor and a detector of its own."""
+    return list(run_jobs(partial(_outcome, model, settings), captures))
+
+
+def _outcome(model: Model, settings: Settings, capture: Capture) -> Outcome:
+    return Outcome(capture, detect(model, settings, sense(capture.path, settings.sensor)))
 
 
 def detect(model: Model, settings: Settings, batches: Iterable[Array]) -> list[Incident]:
@@ -74,3 +76,11 @@ def tally(outcomes: Sequence[Outcome]) -> dict[str, Tally]:
             found = sum(outcome.found for outcome in members)
             tallies[name] = Tally(len(members), found, len(alerts), sum(alerts), median(alerts or [0]))
     return tallies
+
+
+def tally_table(tallies: dict[str, Tally]) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [name, str(t.captures), "-" if name == "normal" else str(t.found), str(t.with_alerts), f"{t.median_alerts:g}"]
+        for name, t in tallies.items()
+    ]
+    return ["class", "captures", "found", "with alerts", "median alerts"], rows
