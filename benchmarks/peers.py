@@ -14,11 +14,10 @@ from benchmarks.processes import Command, interleaved, measure, print_table, rep
 
 PARTS = ("mixed", "flood", "start", "compile")
 SMALL = 2000
-SURICATA = [
+SURICATA_WITHOUT_RULES = [
     *("suricata", "-l", ".", "-k", "none", "-S", "/dev/null", "--runmode", "single"),
     *("--set", "outputs.1.eve-log.enabled=no", "--set", "unix-command.enabled=no"),
 ]
-"""No rules and no EVE log."""
 
 NFSTREAM = "import sys, nfstream; sum(1 for _ in nfstream.NFStreamer(sys.argv[1], n_dissections=0))"
 ONE_LINE_OF_NUMBA = "import numba\n@numba.njit(cache=True)\ndef f(x): return x + 1\nf(1)\n"
@@ -28,7 +27,7 @@ def compare(path: Path, arguments: argparse.Namespace, argus: bool) -> None:
     commands: dict[str, Command] = {
         "Weir": replay(path),
         "tcpdump (reading only)": ["tcpdump", "-r", path, "-w", "/dev/null"],
-        "Suricata": [*SURICATA, "-r", path],
+        "Suricata": [*SURICATA_WITHOUT_RULES, "-r", path],
     }
     if argus:
         commands["Argus"] = ["argus", "-X", "-r", path, "-w", "flows"]
