@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install clean
+.PHONY: demo test lint docs install clean
 
 demo: .venv/base
 	$(BIN)/weir demo
@@ -14,6 +14,11 @@ lint: .venv/dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The last section of the page follows from the declarations in config/.
+docs: .venv/base
+	{ sed '/^## Every setting/q' docs/configuration.md; printf '\n```toml\n'; $(BIN)/weir config; echo '```'; } > .venv/page
+	mv .venv/page docs/configuration.md
 
 install: .venv/dev
 

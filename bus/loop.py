@@ -78,7 +78,7 @@ def serve(
     events: SimpleQueue[int] = SimpleQueue()  # its `put` is safe in a signal handler
     workers = [_Worker(runner, lambda: events.put(0)) for runner in runners]
     stopped_by, stopped_at = None, float("inf")
-    with _signals_into(events), _watchdog(workers):
+    with _signals_into(events, reloads=bool(reload)), _watchdog(workers):
         for worker in workers:
             worker.start()
         notify("READY=1")
@@ -135,8 +135,10 @@ def _reload(workers: list[_Worker], reload: Callable[[], Settings]) -> None:
 
 
 @contextmanager
-def _signals_into(events: SimpleQueue[int]) -> Iterator[None]:
-    numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+def _signals_into(events: SimpleQueue[int], reloads: bool) -> Iterator[None]:
+    numbers = [signal.SIGTERM, signal.SIGINT]
+    if reloads or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # a replay under nohup goes on
+        numbers.append(signal.SIGHUP)
     before = [signal.signal(number, lambda caught, _frame: events.put(caught)) for number in numbers]
     try:
         yield

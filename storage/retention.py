@@ -7,6 +7,8 @@ CHUNK = 200
 """Rows deleted at a time, so that new alerts never wait long."""
 
 _OLDEST = "SELECT id FROM alerts INDEXED BY alerts_by_age WHERE mark IS NULL AND stored < ? ORDER BY stored LIMIT ?"
+_OLDEST_CLOSED = _OLDEST.replace("WHERE", "WHERE state = 'closed' AND")
+_OLD_EVIDENCE = "SELECT rowid FROM evidence WHERE stored < ? LIMIT ?"
 _FIRST_EVENTS = "SELECT seq FROM events ORDER BY seq LIMIT ?"
 
 
@@ -23,9 +25,7 @@ def prune(database: Database, settings: StorageSettings, now: float) -> bool:
     with transaction(database):
         deleted = delete(f"alerts WHERE id IN ({_OLDEST})", cutoff, CHUNK)
         deleted += delete(f"events WHERE seq IN ({_FIRST_EVENTS}) AND stored < ?", CHUNK, cutoff)
-        deleted += delete(
-            "evidence WHERE rowid IN (SELECT rowid FROM evidence WHERE stored < ? LIMIT ?)", cutoff, CHUNK
-        )
+        deleted += delete(f"evidence WHERE rowid IN ({_OLD_EVIDENCE})", cutoff, CHUNK)
         deleted += delete("health WHERE stored < ?", cutoff)
         deleted += delete("blocks WHERE id IN (SELECT id FROM blocks WHERE ends < ? LIMIT ?)", cutoff, CHUNK)
         deleted += delete("orders WHERE time + seconds < ?", cutoff)
@@ -33,7 +33,7 @@ def prune(database: Database, settings: StorageSettings, now: float) -> bool:
         if not deleted and used_bytes(database) > settings.max_megabytes * 1e6:
             chunk = min(CHUNK, int(settings.max_megabytes * 10))  # a small database must not be emptied at one stroke
             deleted = (
-                delete(f"alerts WHERE id IN ({_OLDEST}) AND state = 'closed'", float("inf"), chunk)
+                delete(f"alerts WHERE id IN ({_OLDEST_CLOSED})", float("inf"), chunk)
                 or delete(f"events WHERE seq IN ({_FIRST_EVENTS})", chunk)
                 or delete(f"alerts WHERE id IN ({_OLDEST})", float("inf"), chunk)
                 or delete("alerts WHERE id IN (SELECT id FROM alerts ORDER BY id LIMIT ?)", chunk)

@@ -1,6 +1,7 @@
 """Storage on the bus: commit, then acknowledge and publish."""
 
 import logging
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -9,10 +10,12 @@ from pathlib import Path
 
 import zmq
 from msgspec import msgpack
+from msgspec.structs import replace
 
 from bus.links import EndpointBusy, Links
 from bus.loop import Change, Runner
 from bus.messages import Health, Receipt, Report
+from config.places import open_private
 from config.settings import Settings
 from storage.database import Database, explain, transaction
 from storage.eve import Alert, stats_event
@@ -29,6 +32,7 @@ from storage.rules import list_rules
 log = logging.getLogger("weir")
 
 UPKEEP_SECONDS = 5
+LONGEST_WAL_BYTES = 256 << 20
 ABANDONED_SECONDS = 600
 """After this long without a word from a detector, storage closes its incidents."""
 
@@ -70,7 +74,7 @@ class StorageRunner(Runner):
         except (ValueError, RecursionError) as error:
             self._intake.reject(error)
             return
-        with self._guard("store alerts"):
+        with self._guard("store alerts" if report.items else "store health"):
             self._commit(report)
             briefing = report.check_in and brief(self._database, report.check_in, time.time())
             receipt = Receipt(report.number, tuple(list_rules(self._database).values()), briefing)
@@ -116,9 +120,19 @@ class ServiceStorage(StorageRunner):
             self._next_upkeep = time.monotonic() + UPKEEP_SECONDS
             with self._guard("apply retention"):
                 self._upkeep()
+            with self._guard("empty the write-ahead log"):
+                if os.path.getsize(os.path.realpath(self._settings.storage.database) + "-wal") > LONGEST_WAL_BYTES:
+                    raise OSError("another program keeps a transaction open on the database; end it")
         return True
 
     def prepare(self, settings: Settings) -> Change:
+        if settings.storage.eve_log:
+            os.close(open_private(Path(settings.storage.eve_log), os.O_RDWR))
+        old, new = self._settings.storage, settings.storage
+        if (new.database, new.metrics) != (old.database, old.metrics):
+            log.warning("storage.database and storage.metrics change only at a restart")
+        settings = replace(settings, storage=replace(new, database=old.database, metrics=old.metrics))
+
         def change() -> None:
             self._settings = settings
             with self._guard("open the EVE file"):
@@ -165,6 +179,12 @@ class ReplayStorage(StorageRunner):
         self._show = show
         database.execute("PRAGMA synchronous = NORMAL")  # a replay can be run again after a power cut
         self._try_to_publish()
+
+    def finish(self) -> None:
+        super().finish()
+        if not self._publisher:
+            endpoint = self._settings.bus.publish
+            log.info("%s is taken: its subscribers get these alerts only if its owner uses this database.", endpoint)
 
     def _pass_on(self) -> None:
         if not self._publisher:

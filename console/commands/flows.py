@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 
 from config.settings import Settings
 from console import options
-from console.commands.replay import _summarise
 from console.progress import progress_bar
+from console.summary import summarise
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,4 +42,4 @@ def run(arguments: Namespace, settings: Settings) -> None:
             tick()
     output.writelines(map(exporter.lines, sensor.finish()))
     output.flush()
-    _summarise(all_counters(files, sensor), time.monotonic() - started)
+    summarise(all_counters(files, sensor), time.monotonic() - started)

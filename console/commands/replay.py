@@ -11,15 +11,10 @@ from console import alert_text, options
 from console.alert_text import plural
 from console.pipeline.replay import replay
 from console.progress import erase_progress
-from sensor.counters import COUNTERS
+from console.summary import summarise
 from storage.eve import Alert
 
 log = logging.getLogger("weir")
-
-_NOTICES = {
-    "payloads_cut": "the snap length cut the payload of {:,} packets, so logins and requests in them went unread",
-    "connections_evicted": "{:,} connections ended early because their table was full; raise sensor.max_connections",
-}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -56,7 +51,7 @@ def run(arguments: Namespace, settings: Settings) -> int:
         outcome = replay(arguments.captures, settings, printer.show, arguments.speed)
     if outcome.stopped_by:
         log.warning("interrupted: this covers only what had been read")
-    _summarise(outcome.counters, time.monotonic() - started)
+    summarise(outcome.counters, time.monotonic() - started)
     printer.conclude(settings.storage.database)
     return 128 + outcome.stopped_by if outcome.stopped_by else int(outcome.failures > 0)
 
@@ -85,17 +80,6 @@ class _Printer:
             return
         classes = ", ".join(f"{count:,} {name}" for name, count in self._classes.most_common())
         log.info("%s (%s), kept in %s", plural(self._classes.total(), "alert"), classes, database)
-
-
-def _summarise(counters: dict[str, int], seconds: float) -> None:
-    count = Counter(counters)
-    read = f"{plural(count['packets'], 'packet')} ({count['bytes'] / 1e6:,.1f} MB)"
-    log.info("Read %s and %s in %.1f s.", read, plural(count["connections"], "connection"), seconds)
-    if skipped := [name for name in COUNTERS if name.startswith("skipped_") and count[name]]:
-        log.info("Skipped packets: %s.", "; ".join(f"{count[name]:,} {COUNTERS[name]}" for name in skipped))
-    for name, notice in _NOTICES.items():
-        if count[name]:
-            log.warning("%s", notice.format(count[name]))
 
 
 def _speed(text: str) -> float:

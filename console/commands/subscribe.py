@@ -1,8 +1,10 @@
 """`weir subscribe`"""
 
 import logging
+import math
 import signal
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -14,6 +16,8 @@ from storage.database import fact, open_database
 from storage.events import events_after, head
 
 log = logging.getLogger("weir")
+
+DOUBT_SECONDS = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,6 +51,10 @@ def run(arguments: Namespace, settings: Settings) -> None:
     with Links(settings.bus.keys) as links:
         subscription = Subscription(links, settings.bus.publish, since, store)
         log.info("Waiting for alerts on %s", settings.bus.publish)
+        doubt_at = time.monotonic() + DOUBT_SECONDS if settings.bus.publish.startswith("tcp://") else math.inf
         while True:
             for message in subscription.receive():
                 show(message)
+            if time.monotonic() > doubt_at and not subscription.connected:
+                doubt_at = math.inf
+                log.warning("no answer yet: is storage running, is the next port open too, and are the keys exchanged?")
