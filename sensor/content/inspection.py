@@ -46,14 +46,15 @@ def _take(session: Row, packet: Row, data: Array) -> bool:
     if side.mode == Mode.SSH:
         follow(session, packet, payload)
         return True
-    if packet.after_gap and not side.body:
-        enter(side, np.int64(side.mode))  # type: ignore[arg-type]
-    # What is left of a body is unknown after a gap, and so is what a short snap length cut off.
+    end = np.int64(packet.seq) + length
     if packet.after_gap and side.body:
-        lose(side, side.body + 1)
+        lose(side, end - np.int64(packet.fresh_bytes) - np.int64(side.next_seq) & 0xFFFFFFFF)  # type: ignore[arg-type]
+    elif packet.after_gap:
+        enter(side, np.int64(side.mode))  # type: ignore[arg-type]
+    side.next_seq = end & 0xFFFFFFFF
     before = side.read
     read(session, side, peer, payload, packet.src.low)
-    if len(payload) < packet.fresh_bytes:
+    if len(payload) < packet.fresh_bytes:  # the snap length cut it
         lose(side, np.int64(packet.fresh_bytes) - len(payload))  # type: ignore[arg-type]
     return bool(side.read > before)
 
@@ -107,7 +108,7 @@ def _look_ahead(later: Row, sooner: Row, sessions: Array, data: Array) -> None:
     prefetch(sessions, later.slot)
     session = sessions[sooner.slot]
     if session.connection != sooner.connection or not session.finished:
-        for line in range(0, min(np.int64(sooner.payload_captured), PREFETCHED_BYTES), CACHE_LINE):
+        for line in range(0, min(sooner.payload_captured, PREFETCHED_BYTES), CACHE_LINE):
             prefetch(data, sooner.payload_start + line)
 
 

@@ -137,7 +137,7 @@ def read(session: Row, side: Row, peer: Row, payload: Array, sender: int) -> Non
     elif READING[side.mode] == Reading.SEGMENT_STARTS and side.state == side.mode:
         enter(side, np.int64(side.mode))  # type: ignore[arg-type]
     elif side.mode == Mode.TERMINAL and side.read > SCREEN_BYTES and len(payload) > TYPED_SEGMENT:
-        side.state = side.mode
+        enter(side, Mode.TERMINAL.value)
         return
 
     at, spoke = 0, False

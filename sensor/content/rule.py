@@ -75,6 +75,7 @@ class Flag(IntFlag):
     UNTAGGED = auto()
     NAMING = auto()  # it holds a user name
     ANSWERING = auto()  # it holds a password
+    MIDWAY = auto()  # another line came before it without a pause
     # What the side is
     KEYBOARD = auto()
     SCREEN = auto()
@@ -87,7 +88,7 @@ class Flag(IntFlag):
     POSTED = auto()  # a form with a password
     TRUSTING = auto()  # an rlogin, which may need no password
     SU = auto()
-    WHOAMI = auto()
+    WHOAMI = auto()  # or `id`
     # How far a client has come
     INSIDE = auto()
     OFFERING = auto()

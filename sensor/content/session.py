@@ -12,6 +12,7 @@ SIDE = np.dtype(
         ("body", "i8"),  # bytes of an HTTP body that are still to come
         ("flags", "i4"),
         ("read", "i4"),  # bytes, towards the mode's limit
+        ("next_seq", "u4"),
         ("junk", "i4"),  # bytes that are not text
         ("state", "u2"),
         ("mode", "u1"),

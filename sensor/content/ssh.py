@@ -65,6 +65,7 @@ def _reply(ssh: Row, size: int, time: int) -> bool:
         return True
     if ssh.replies <= 2:
         ssh.accept_size = _least(ssh.accept_size, size)
+        ssh.service_size = min(ssh.service_size, size)  # the client may have sent more along with its request
     if ssh.replies > 1 and ssh.request_size > ssh.service_size:  # some clients ask for the service before each guess
         slow = ssh.in_a_row == 1 and time - ssh.asked_at > 2 * ssh.round_trip + PASSWORD_DELAY
         if slow or not ssh.refusal_size or size <= ssh.refusal_size:  # a longer reply is a question, or takes a key

@@ -102,7 +102,7 @@ class Exporter:
         self._steps = np.zeros(len(columns), _STEP)
         for index, column in enumerate(columns):
             self._steps[index] = column.kind, column.source, len(texts)
-            texts += column.names
+            texts.extend(column.names)
         self._text = np.frombuffer("".join(texts).encode(), np.uint8)
         self._bounds = np.cumsum([0, *map(len, texts)])
         self._interim = interim

@@ -64,7 +64,7 @@ COMMANDS = (
     Rule("^./", "hot shell_commands", unless=Flag.SCREEN, sets=Flag.COMMAND),
     Rule(ACCESS_FILES, "num_access_files", needs=Flag.COMMAND),
     Rule("^su{ ,\n}|^sudo {su,-i,-s,sh,bash}", "su_attempted", needs=Flag.COMMAND, tells=Flag.SU),
-    Rule("whoami|^id -un", needs=Flag.COMMAND, tells=Flag.WHOAMI),
+    Rule("{^, ,;}{whoami,id}" + WORD_END, needs=Flag.COMMAND, tells=Flag.WHOAMI),
 )
 
 
@@ -75,7 +75,9 @@ def _root(text: str, after: Flag) -> Rule:
 ROOT = (
     Rule("root", "num_root"),
     Rule(": {command ,}not found|segmentation fault|^root:{x,*,$,!,:}", "num_compromised"),
-    Rule(OUTPUT_START + "uid=", sets=Flag.IDENTITY),
+    # In the middle of other text, an identity that nobody asked for is only quoted.
+    Rule(OUTPUT_START + "uid=", unless=Flag.MIDWAY, sets=Flag.IDENTITY),
+    Rule(OUTPUT_START + "uid=", needs=Flag.WHOAMI, sets=Flag.IDENTITY),
     _root("uid=0(root)", Flag.IDENTITY),  # euid too
     _root(OUTPUT_START + "root\n|^nt authority\\system", Flag.WHOAMI),
     Rule("root@|^{,ba,-,-ba}sh-|^{/,~}|^└─|^# ", unless=Flag.KEYBOARD, sets=Flag.ROOTISH),
@@ -95,15 +97,16 @@ OTHER_PROTOCOLS = (
     _first_line(METHODS, Mode.REQUEST, Mode.STATUS, sets=Flag.UNFINISHED),
     _first_line(" http/1.", Mode.HEADERS, Mode.STATUS, "requests", Flag.UNFINISHED),
     _first_line("^http/1.", Mode.IGNORED, Mode.ADRIFT, "logged_in"),
-    _first_line("^220{ ,-}|^+ok", Mode.REPLIES, Mode.COMMANDS),
-    _first_line("^{user,ehlo,helo} |^{capa,feat,syst}\n", Mode.COMMANDS, Mode.REPLIES),
+    _first_line("^{220,250,354}{ ,-}|^+ok", Mode.REPLIES, Mode.COMMANDS),
+    _first_line("^{user,ehlo,helo} |^{capa,feat,syst}\n|^mail from:", Mode.COMMANDS, Mode.REPLIES),
     _first_line("^* {ok,preauth}", Mode.IMAP_REPLIES, Mode.IMAP_COMMANDS),
+    _first_line(" capability\n", Mode.IMAP_COMMANDS, Mode.IMAP_REPLIES),
     _first_line("^*{1,2,3,4,5,6,7}\n|^ping\n", Mode.REDIS_COMMANDS, Mode.REPLIES),
     Rule("^auth ", ATTEMPT, needs=Flag.FIRST_LINE, tells=Flag.OFFERED, mode=Mode.REDIS_COMMANDS, peer=Mode.REPLIES),
 )
 
+LINES = (Rule("\n", sets=Flag.MIDWAY, clears=LINE_FLAGS), Rule(PAUSE, clears=Flag.MIDWAY))
+
 GRAMMARS = {
-    Mode.TERMINAL: Grammar(
-        Reading.SCREEN, (*OTHER_PROTOCOLS, *LOGINS, *COMMANDS, *ROOT, Rule("\n", clears=LINE_FLAGS))
-    ),
+    Mode.TERMINAL: Grammar(Reading.SCREEN, (*OTHER_PROTOCOLS, *LOGINS, *COMMANDS, *ROOT, *LINES)),
 }
