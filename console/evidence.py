@@ -3,12 +3,14 @@
 import os
 import shutil
 import struct
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 from bus.evidence import Packet
 from config.errors import WeirError
+from console.terminal import printable
 from detector.extras import import_extra
 
 _SECTION, _INTERFACE, _PACKET = 0x0A0D0D0A, 1, 6
@@ -66,7 +68,19 @@ def dissect(packets: list[Packet]) -> list[list[Layer]]:
         file.write(capture_file(packets))
         file.flush()
         with pyshark.FileCapture(file.name, keep_packets=False) as capture:
-            return [[_layer(layer) for layer in packet.layers] for packet in capture]
+            pairs = zip(capture, packets, strict=False)
+            return [[_frame(read, packet.time), *map(_layer, read.layers)] for read, packet in pairs]
+
+
+def as_text(layers: list[Layer]) -> str:
+    """A dissected packet, for a terminal."""
+    return "\n".join("\n    ".join(map(printable, [layer.name, *layer.lines])) for layer in layers)
+
+
+def _frame(packet: Any, time: int) -> Layer:
+    moment = datetime.fromtimestamp(time / 1e9, UTC).strftime("%Y-%m-%d %H:%M:%S.%f")
+    sizes = f"Bytes: {packet.length}, kept: {packet.captured_length}"
+    return Layer(f"Packet {packet.number}", [f"Time: {moment}", sizes])
 
 
 def _layer(layer: Any) -> Layer:

@@ -14,12 +14,13 @@ from bus.loop import Runner
 from bus.messages import BatchHeader
 from config.settings import Settings
 from sensor.counters import COUNTERS
+from sensor.evidence.sampling import SAMPLED, Sample
 from sensor.jit import Array
 from sensor.packet import Block
 from sensor.record import RECORD
 from sensor.stage import Sensor
 
-LAYOUT = zlib.crc32(str(RECORD).encode())
+LAYOUT = zlib.crc32(str((RECORD, SAMPLED)).encode())
 SOCKET_QUEUE = 4
 """Batches that each end of the link holds."""
 
@@ -39,7 +40,7 @@ class SensorRunner(Runner):
     def __init__(self, links: Links, settings: Settings, capture: Capture) -> None:
         self._socket = links.connect(zmq.PUSH, settings.bus.records, sndhwm=SOCKET_QUEUE, immediate=True, linger=1000)
         self._capture, self._blocks = capture, iter(capture)
-        self._sensor = Sensor(settings.sensor)
+        self._sensor = Sensor(settings.sensor, keep=self._offer_sample if settings.evidence.packets else None)
         self._queue: deque[tuple[BatchHeader, Array | None]] = deque()
         self._queued_bytes = 0
         self._shed = 0
@@ -64,6 +65,10 @@ class SensorRunner(Runner):
     def _offer(self, records: Array) -> None:
         self._enqueue(records)
         self._send(wait=True)
+
+    def _offer_sample(self, sample: Sample) -> None:
+        self._queue.append((BatchHeader(LAYOUT, 0, sampled=sample.packets), sample.data))
+        self._queued_bytes += sample.data.nbytes
 
     def _tick(self, now: int) -> None:
         self._queue.append((BatchHeader(LAYOUT, now), None))

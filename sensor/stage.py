@@ -1,11 +1,12 @@
 """The sensor stage: blocks of packets in, batches of complete records out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from config.sensor import SensorSettings
 from sensor.connections.tracker import NOTHING, Tracker
 from sensor.content.inspection import Content
 from sensor.counters import COUNTERS
+from sensor.evidence.sampling import Sample, take_sample
 from sensor.features.windows import Windows
 from sensor.hosts.behaviour import HostBehaviour
 from sensor.jit import Array
@@ -13,9 +14,15 @@ from sensor.packet import Block
 
 
 class Sensor:
-    """With `export`, every connection gives a final record, even one that repeats its last."""
+    """With `export`, every connection gives a final record, even one that repeats its last.
 
-    def __init__(self, settings: SensorSettings, export: bool = False) -> None:
+    `keep` is given samples of the packets, each before the records that tell of them.
+    """
+
+    def __init__(
+        self, settings: SensorSettings, export: bool = False, keep: Callable[[Sample], None] | None = None
+    ) -> None:
+        self._keep = keep
         self._tracker = Tracker(settings, export)
         self._content = Content(settings)
         self._windows = Windows(settings)
@@ -34,7 +41,9 @@ class Sensor:
 
     def _complete(self, data: Array, runs: Iterator[tuple[Array, Array]]) -> Iterator[Array]:
         for packets, records in runs:
-            self._content.inspect(data, packets, records)
+            was_read = self._content.inspect(data, packets, records)
+            if self._keep and len(packets) and (sample := take_sample(data, packets, was_read)).packets:
+                self._keep(sample)
             if len(records):
                 self._windows.fill(records)
                 self._hosts.fill(records)

@@ -10,7 +10,6 @@ from queue import Empty, Queue
 from threading import Thread
 from typing import NamedTuple
 
-from detector.stage import Detector
 from msgspec.structs import replace
 
 from bus.incident import Incident
@@ -25,8 +24,10 @@ from console.progress import progress_bar
 from detector.models import load_model
 from detector.parallel import run_jobs
 from detector.runner import with_rules
+from detector.stage import Detector
 from sensor.capture.archive import find_captures
 from sensor.capture.files import CaptureFiles
+from sensor.evidence.collector import Collector
 from sensor.jit import zeros
 from sensor.record import RECORD
 from sensor.runner import all_counters
@@ -40,26 +41,33 @@ log = logging.getLogger("weir")
 
 
 class Result(NamedTuple):
-    incidents: list[Incident]
+    findings: list[Finding]
     counters: dict[str, int]
     error: str = ""
 
 
 def examine(settings: Settings, path: str) -> Result:
     """One job. A file that cannot be read must not cost the rest of the archive, so its error is a result."""
-    detector, sensor = Detector(load_model(settings.detector.model), settings), Sensor(settings.sensor)
-    incidents: list[Incident] = []
+    detector, evidence = Detector(load_model(settings.detector.model), settings), Collector(settings.evidence)
+    sensor = Sensor(settings.sensor, keep=evidence.add if settings.evidence.packets else None)
+    findings: list[Finding] = []
+
+    def report(incidents: list[Incident]) -> None:
+        for incident, packets in zip(incidents, evidence.collect(incidents), strict=True):
+            findings.append(Finding(incident, "archive", replayed=True, packets=packets))
+
     try:
         files = CaptureFiles([path], settings.sensor)
         for block in files:
             for records in sensor.process(block):
-                incidents += detector.process(records, int(records["time"][-1]))
-            incidents += detector.process(zeros(0, RECORD), block.time)
+                report(detector.process(records, int(records["time"][-1])))
+            report(detector.process(zeros(0, RECORD), block.time))
     except WeirError as error:
         return Result([], {}, str(error))
     for records in sensor.finish():
-        incidents += detector.process(records, int(records["time"][-1]))
-    return Result(incidents + detector.finish(), all_counters(files, sensor))
+        report(detector.process(records, int(records["time"][-1])))
+    report(detector.finish())
+    return Result(findings, all_counters(files, sensor))
 
 
 class _Collector(Runner):
@@ -93,7 +101,7 @@ class _Collector(Runner):
         if result.error:
             self.failures += 1
             log.error("%s", result.error)
-        self._outbox.add(Finding(incident, "archive", replayed=True) for incident in result.incidents)
+        self._outbox.add(result.findings)
         while not self._outbox.flush(0.5) and not self.hurry:
             pass
         return True

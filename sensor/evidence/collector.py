@@ -33,6 +33,10 @@ class Collector:
         self._history = History(settings.history_megabytes)
         self._taken: dict[str, _Taken] = {}
 
+    def warm_up(self) -> None:
+        """Compile the search now, not when the first alert waits for it."""
+        self._history.locate({0})
+
     def add(self, sample: Sample) -> None:
         self._history.add(sample)
 

@@ -93,4 +93,4 @@ def _copy(data: Array, packets: Array, chosen: Array, rows: Array, frames: Array
         row.payload_start = min(_header_bytes(packet), captured)
         row.tcp_flags, row.from_originator = packet.tcp_flags, packet.from_originator
         _copy_bytes(data[packet.frame_start :], frames[at : at + captured])
-        at += captured
+        at += captured  # type: ignore[assignment]
