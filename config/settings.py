@@ -23,6 +23,13 @@ from config.web import WebSettings
 MAX_FILE_BYTES = 1 << 20
 
 _PATH_SETTINGS = ("storage.database", "storage.eve_log", "bus.keys", "web.token_file")
+_HINTS = {
+    "datetime": "; write it as 2030-01-01T00:00:00Z",
+    "Expected `array`, got `str`": '; write it in brackets, as ["a", "b"]',
+    "Expected `array`, got `object`": "; write its heading in double brackets",
+    "got `str`": "; write it without quotes",
+    "enum value": "; write one of the choices, in lower case",
+}
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -103,7 +110,8 @@ def _check(tables: dict[str, Any], origin: str) -> Settings:
         place = place.rstrip("`")
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
             raise WeirError(origin + _unknown_setting(f"{place}.{unknown[1]}".lstrip("."))) from None
-        raise WeirError(f"{origin}bad setting {place}: {problem}") from None
+        hint = next((hint for sign, hint in _HINTS.items() if sign in problem), "")
+        raise WeirError(f"{origin}bad setting {place}: {problem}{hint}") from None
 
 
 def _unknown_setting(name: str) -> str:

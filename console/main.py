@@ -133,6 +133,8 @@ def run(words: list[str]) -> int:
 
 def main() -> NoReturn:
     start_logging()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.set_threshold(50_000)  # at the default of 700, collecting takes a tenth of the time that imports do
     words = sys.argv[1:]
     if {"demo", "replay", "flows", "run", "sensor", "detector"} & set(words[:1]):
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow the start
