@@ -26,7 +26,7 @@ LONGEST_PROMPT = 1000
 SCREEN_BYTES, TYPED_SEGMENT = 1 << 15, 512
 """After that many bytes of a terminal, only segments as short as a command or its answer are read."""
 
-_NEWLINE = ord("\n")
+_NEWLINE, _STRIDE = ord("\n"), 16
 _PAUSE = SYMBOLS[ord(PAUSE)]
 _INTERACTIVE = int(Flag.KEYBOARD | Flag.SCREEN)
 
@@ -95,9 +95,14 @@ def _scan_text(side: Row, payload: Array) -> tuple[int, int]:
 @kernel
 def _before_newline(payload: Array) -> int:
     length = 0
-    for byte in payload:
-        if byte == _NEWLINE:
+    while length + _STRIDE <= len(payload):
+        newlines = 0
+        for offset in range(_STRIDE):  # compiled into one comparison of vectors
+            newlines |= payload[np.uint64(length + offset)] == _NEWLINE
+        if newlines:
             break
+        length += _STRIDE
+    while length < len(payload) and payload[np.uint64(length)] != _NEWLINE:
         length += 1
     return length
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sensor.jit import Array, Row, checked_kernel, entry, kernel, prefetch
+from sensor.jit import Array, Row, entry, kernel, prefetch
 
 FIRST_PACKETS = 6
 """A handshake, a request and its answer. After them, packets 8, 16, 32 and so on show how a connection went on."""
@@ -73,10 +73,11 @@ def _choose(packets: Array, was_read: Array, chosen: Array) -> tuple[int, int]:
     return count, size
 
 
-@checked_kernel
+@kernel
 def _copy_bytes(source: Array, target: Array) -> None:
+    """Unsigned indices let the compiler copy many bytes at a time."""
     for index in range(min(len(source), len(target))):
-        target[index] = source[index]
+        target[np.uint64(index)] = source[np.uint64(index)]
 
 
 @entry

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sensor.export.community import WORK_WORDS, put_community_id
-from sensor.export.text import LONGEST_VALUE, put_address, put_bytes, put_hundredths, put_time, put_whole
+from sensor.export.text import LONGEST_VALUE, put, put_address, put_bytes, put_hundredths, put_time, put_whole
 from sensor.features.feature import Feature
 from sensor.features.kdd import KDD_FEATURES
 from sensor.features.words import word_of, words_of
@@ -38,7 +38,8 @@ class Column(NamedTuple):
 _FIELDS = ("src_port", "dest_port", "proto", "conn_state", "vlan", "final", "orig_packets", "resp_packets")
 _EXACT = {"src_bytes": "orig_bytes", "dst_bytes": "resp_bytes"}
 _FACTS = ("start_date", "start", "end_date", "end", "src", "src_low", "dest", "dest_low", *_FIELDS, *_EXACT)
-_STEP = np.dtype([(name, "i8") for name in ("kind", "source", "names")])
+_STEP = np.dtype([(name, "i8") for name in ("kind", "source", "names", "mark", "more")])
+"""A column for the kernel: where its names start, the character after it, and whether more text follows that."""
 
 
 def _fact(name: str, kind: Kind = Kind.WHOLE, source: str = "", names: Sequence[str] = ()) -> Column:
@@ -98,10 +99,11 @@ class Exporter:
         columns = [*identity, *map(_feature, KDD_FEATURES if style == "kdd" else FEATURES)]
         self.header = (",".join(column.name for column in columns) + "\n").encode() if style == "csv" else b""
         texts = _json_between(columns) if style == "json" else ["", *"," * (len(columns) - 1), "\n"]
+        after = texts[1:]
         self._longest_line = sum(map(len, texts)) + LONGEST_VALUE * len(columns)
         self._steps = np.zeros(len(columns), _STEP)
         for index, column in enumerate(columns):
-            self._steps[index] = column.kind, column.source, len(texts)
+            self._steps[index] = column.kind, column.source, len(texts), ord(after[index][0]), len(after[index]) > 1
             texts.extend(column.names)
         self._text = np.frombuffer("".join(texts).encode(), np.uint8)
         self._bounds = np.cumsum([0, *map(len, texts)])
@@ -143,11 +145,11 @@ def _write(
 ) -> int:
     at = 0
     for row in wanted:
+        at = _put_text(out, at, text, bounds, 0)
         for index in range(len(steps)):
-            step = steps[index]
-            at = _put_text(out, at, text, bounds, index)
+            step = steps[np.uint64(index)]
             if step.kind <= Kind.SHARE:
-                at = _put_number(out, at, step, rows[row, step.source])
+                at = _put_number(out, at, step, rows[np.uint64(row), np.uint64(step.source)])
             elif step.kind == Kind.CATEGORY:
                 at = _put_text(out, at, text, bounds, step.names + int(rows[row, step.source]))
             elif step.kind == Kind.WHOLE:
@@ -160,5 +162,5 @@ def _write(
                 at = put_address(out, at, facts[step.source, row], facts[step.source + 1, row])
             else:
                 at = put_community_id(out, at, records[row], work)
-        at = _put_text(out, at, text, bounds, len(steps))
+            at = _put_text(out, at, text, bounds, index + 1) if step.more else put(out, at, step.mark)
     return at

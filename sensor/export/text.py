@@ -44,7 +44,7 @@ def put_whole(out: Array, at: int, number: int) -> int:
 
 @kernel
 def put_hundredths(out: Array, at: int, value: float) -> int:
-    hundredths = int(value * 100 + 0.5)
+    hundredths = max(int(value * 100 + 0.5), 0)
     at = put(out, put_whole(out, at, hundredths // 100), ord("."))
     return put_digits(out, at, hundredths, 2)
 

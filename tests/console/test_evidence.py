@@ -1,5 +1,6 @@
 """From a replay to an alert's packets, through the real commands."""
 
+import os
 import subprocess
 import time
 from shutil import which
@@ -17,6 +18,7 @@ from storage.findings import store_finding
 from storage.retention import prune
 from tests.conftest import require
 from tests.console.running import events, weir
+from tests.console.service import VICTIM, Service
 from tests.samples import incident
 from tests.sensor.dialogues import CLIENT, SERVER, Talk, in_order, tcp, write
 
@@ -63,6 +65,18 @@ def test_an_export_holds_the_attack_from_before_the_alert_and_nothing_else(scan,
     with open_database(database[1]) as opened:
         assert float(rows[0][0]) < get_alert(opened, number).incident.raised
     assert "exists" in weir("alerts", "export", number, "-o", scan, *database, status=1).stderr
+
+
+def test_the_service_keeps_the_packets_of_a_live_scan(tmp_path):
+    require(os.geteuid() == 0 and which("ip") and which("ethtool"), "needs root and the lab")
+    with Service(tmp_path) as service:
+        service.start("storage", "detector", "sensor")
+        service.subscribe()
+        scanner = service.scan()
+        service.await_alert(scanner)
+        number = next(event["weir"]["id"] for event in service.heard() if event.get("src_ip") == scanner)
+        service.weir("alerts", "export", number, "-o", tmp_path / "live.pcapng")
+    assert {source for (source,) in tshark((tmp_path / "live.pcapng").read_bytes(), "ip.src")} == {scanner, VICTIM}
 
 
 def test_evidence_can_be_turned_off(scan, tmp_path):
