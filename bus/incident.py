@@ -63,6 +63,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     """The source completed a TCP handshake in this incident, so its address is not forged."""
     source_is_peer: bool
     """The source also had ordinary, completed connections before the incident."""
+    source_only_answered: bool = False
+    """All that it sent looked like answers, such as lone resets: it may be the victim of someone using our name."""
     probability: float
     cost_if_ignored: float
     model: str

@@ -18,6 +18,7 @@ class _Ours(Struct, rename={"attack_class": "class"}):
     last_seen: str
     source_proven: bool
     source_is_peer: bool
+    source_only_answered: bool
     replayed: bool
     mark: bool | None = None
 
@@ -48,6 +49,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     last_seen: float
     proven: bool
     peer: bool
+    only_answered: bool = False
     closed: bool = False
     replayed: bool = False
     marked_false: bool = False
@@ -73,6 +75,7 @@ class Alert(Struct, frozen=True, kw_only=True):
             last_seen=datetime.fromisoformat(ours.last_seen).timestamp(),
             proven=ours.source_proven,
             peer=ours.source_is_peer,
+            only_answered=ours.source_only_answered,
             closed=ours.state == "closed",
             replayed=ours.replayed,
             marked_false=ours.mark is False,

@@ -86,6 +86,8 @@ class Policy:
         for network, time in self._pardons.items():
             if alert.first_seen <= time and (network is None or touches(network, target.source)):
                 return "it was unblocked by hand during this incident"
+        if not alert.proven and alert.only_answered:
+            return "the source may only be answering forged packets"
         if not alert.proven and alert.peer:
             return "the source could be forged, and is an ordinary peer"
         if not alert.proven and (alert.victim is None or alert.victim.version != target.source.version):

@@ -63,6 +63,7 @@ def alert_event(alert: Alert) -> dict[str, Any]:
             "reasons": [reason.text for reason in incident.reasons],
             "source_proven": incident.source_proven,
             "source_is_peer": incident.source_is_peer,
+            "source_only_answered": incident.source_only_answered,
             "replayed": alert.replayed,
             **({} if alert.mark is None else {"mark": alert.mark}),
         },

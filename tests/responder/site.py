@@ -1,5 +1,6 @@
 """A small site in namespaces, and real traffic with which to try its firewall."""
 
+import json
 import os
 import shutil
 import socket
@@ -8,6 +9,7 @@ import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
+from bus.keys import make_keys
 from responder.firewall import Firewall
 from tests.conftest import require
 from tests.lab.network import Host
@@ -44,13 +46,14 @@ class Site:
     server: Machine
     guard: Host
     """Where the firewall is: the server itself, a router or a bridge."""
+    switch: Host
 
 
 def build_site(network, path="routed"):
     """The attacker and the client share a switch. Each machine has an IPv6 /64 of its own."""
     attacker, client, server = (network.host(name) for name in ("attacker", "client", "server"))
     guard = server if path == "local" else network.host("guard")
-    network.switch(attacker, client, guard)
+    switch = network.switch(attacker, client, guard)
     if path != "local":
         network.link(guard, server, ("eth1", "eth0"))
     if path == "bridged":
@@ -65,7 +68,7 @@ def build_site(network, path="routed"):
         guard.sysctl("ipv6.conf.all.forwarding", 1)
         for host, subnet in ((attacker, 1), (client, 1), (server, 2)):
             host.ip(f"route add default via 10.0.{subnet}.1", f"route add default via fd00:{subnet}::1")
-    return Site(*machines, guard)
+    return Site(*machines, guard, switch)
 
 
 def _machine(host, subnet, number):
@@ -126,6 +129,30 @@ def firewall_of(host, stack):
     """A Firewall whose commands run in the host, for as long as the stack is open."""
     stack.enter_context(host.entered())
     return stack.enter_context(closing(Firewall()))
+
+
+def write_settings(path, **sections):
+    lines = []
+    for section, keys in sections.items():
+        lines += [f"[{section}]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(lines))
+    return path
+
+
+def add_central_host(network, site, folder):
+    """A host for storage, with a link of its own to the guard. Returns it, its configuration and the guard's."""
+    central = network.host("central")
+    network.link(site.guard, central, ("eth2", "eth0"))
+    site.guard.address("10.0.9.1/24", "eth2")
+    central.address("10.0.9.2/24")
+    bus = {"storage": "tcp://10.0.9.2:5555", "publish": "tcp://10.0.9.2:5556", "keys": "keys"}
+    homes = folder / "central", folder / "gateway"
+    configs = [write_settings(home / "weir.toml", bus=bus, storage={"database": "alerts.db"}) for home in homes]
+    keys = [make_keys(home / "keys") for home in homes]
+    shutil.copy(keys[0], homes[1] / "keys/server.key")
+    shutil.copy(keys[1], homes[0] / "keys/stages/gateway.key")
+    return central, *configs
 
 
 def stop(process):

@@ -78,6 +78,7 @@ def test_some_alerts_are_none_of_its_business(changes):
     [
         ({"proven": False, "peer": True}, "ordinary peer"),
         ({"proven": False, "victim": None}, "no single victim"),
+        ({"proven": False, "only_answered": True}, "answering"),
         ({"last_seen": 1e9 - 61}, "stale"),
         ({"last_seen": 1e9 + 3600}, "clock"),
         ({"marked_false": True}, "marked false"),

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 import msgspec
 import pytest
 
-from bus.keys import make_keys
 from bus.links import Links
 from bus.messages import Finding, Health
 from bus.outbox import Outbox
@@ -19,20 +18,21 @@ from console.main import run
 from storage.blocks import list_blocks, list_responders
 from storage.database import open_database
 from tests.lab.network import wait_until
-from tests.responder.site import WEIR, Conversation, build_site, connects, gets_through, ruleset, stop
+from tests.responder.site import (
+    WEIR,
+    Conversation,
+    add_central_host,
+    build_site,
+    connects,
+    gets_through,
+    ruleset,
+    stop,
+    write_settings,
+)
 from tests.samples import incident
 from tests.wiring import collect, deliver, running_storage
 
 ATTACKER, CLIENT, SERVER = "10.0.1.66", "10.0.1.20", "10.0.2.10"
-
-
-def write_settings(path, **sections):
-    lines = []
-    for section, keys in sections.items():
-        lines += [f"[{section}]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]
-    path.parent.mkdir(exist_ok=True)
-    path.write_text("\n".join(lines))
-    return path
 
 
 class Service:
@@ -305,32 +305,22 @@ def test_it_says_what_it_lacks_and_leaves_nothing_behind(service):
 
 
 def test_a_gateway_takes_alerts_and_orders_over_curve(network, tmp_path, capsys):
-    site, sensor = build_site(network), network.host("sensor")
-    network.link(site.guard, sensor, ("eth2", "eth0"))
-    site.guard.address("10.0.9.1/24", "eth2")
-    sensor.address("10.0.9.2/24")
-    bus = {"storage": "tcp://10.0.9.2:5555", "publish": "tcp://10.0.9.2:5556", "keys": "keys"}
-    configs = {
-        name: write_settings(tmp_path / name / "weir.toml", bus=bus, storage={"database": "alerts.db"})
-        for name in ("sensor", "gateway")
-    }
-    keys = {name: make_keys(tmp_path / name / "keys") for name in configs}
-    (tmp_path / "gateway/keys/server.key").write_bytes(keys["sensor"].read_bytes())
-    (tmp_path / "sensor/keys/stages/gateway.key").write_bytes(keys["gateway"].read_bytes())
-    sensor.start(*WEIR, "storage", "--config", configs["sensor"])
-    site.guard.start(*WEIR, "responder", "--enforce", "--config", configs["gateway"])
+    site = build_site(network)
+    sensor, central_config, gateway_config = add_central_host(network, site, tmp_path)
+    sensor.start(*WEIR, "storage", "--config", central_config)
+    site.guard.start(*WEIR, "responder", "--enforce", "--config", gateway_config)
     sensor.wait_for_port(5557)
 
     now = time.time()
     fresh = incident(src_ip=ATTACKER, source_proven=True, time=now, first_seen=now, last_seen=now)
     own = msgspec.structs.replace(fresh, key="own", src_ip="10.0.9.2")
     with sensor.entered():
-        deliver(load_settings(configs["sensor"]), [Finding(own, "run"), Finding(fresh, "run")])
+        deliver(load_settings(central_config), [Finding(own, "run"), Finding(fresh, "run")])
     wait_until(lambda: ATTACKER in ruleset(site.guard), "the block")
     assert "10.0.9.2" not in ruleset(site.guard)
     assert not connects(site.attacker, site.server) and gets_through(site.client, site.server)
 
     for words in (["add", CLIENT], ["remove", ATTACKER]):
-        assert run(["blocks", *words, "--config", str(configs["sensor"])]) == 0, capsys.readouterr()
+        assert run(["blocks", *words, "--config", str(central_config)]) == 0, capsys.readouterr()
     assert gets_through(site.attacker, site.server) and not connects(site.client, site.server)
     assert not (tmp_path / "gateway/alerts.db").exists()
