@@ -15,6 +15,12 @@ _SELECT = """
     FROM alerts CROSS JOIN incidents USING (id)
 """
 _ORDERS = {"newest": "id DESC", "cost": "cost DESC, id DESC"}
+_AFTER = {
+    "newest": [("id < :id", "newest")],
+    "cost": [("cost = :cost AND id < :id", "newest"), ("cost < :cost", "cost")],
+}
+"""What follows an alert, and in which order. Asked as one condition, SQLite would read all alerts of equal cost."""
+_MARKS = ("none", "true", "false")
 _ENDS = {"src": "src_ip", "dest": "dest_ip", "port": "dest_port"}
 _incident = msgpack.Decoder(Incident)
 
@@ -47,8 +53,6 @@ def list_alerts(
     values |= {"limit": -1 if limit is None else limit}
     if after:
         values |= {"id": after.id, "cost": after.incident.cost_if_ignored}
-    # SQLite would walk through all alerts of the same cost to find (cost, id) < (:cost, :id).
-    rests = {"newest": ["id < :id"], "cost": ["cost = :cost AND id < :id", "cost < :cost"]}[order] if after else ["1"]
     firsts = []
     for number, ends in enumerate(_ends(wanted)):
         values |= {f"{end}{number}": value for end, value in ends.items()}
@@ -56,9 +60,9 @@ def list_alerts(
         firsts += [
             f"""SELECT * FROM (
                 SELECT id FROM alerts INDEXED BY {"_".join([order, *ends])}
-                WHERE {" AND ".join([*conditions, rest])} ORDER BY {_ORDERS[order]} LIMIT :limit
+                WHERE {" AND ".join([*conditions, rest])} ORDER BY {_ORDERS[rest_order]} LIMIT :limit
             )"""
-            for rest in rests
+            for rest, rest_order in (_AFTER[order] if after else [("1", order)])
         ]
     if not firsts:
         return iter(())
@@ -67,12 +71,14 @@ def list_alerts(
     return map(_alert, database.execute(query, values))
 
 
-def count_alerts(database: Database, wanted: AlertFilter) -> int | None:
-    """How many alerts match. None if the filter names a host or a port, since those would have to be read."""
+def count_by_mark(database: Database, wanted: AlertFilter = AlertFilter()) -> dict[str, int]:  # noqa: B008
+    """How many alerts match, by mark and in `all`. Empty for a host or a port, whose alerts would have to be read."""
     if _ends(wanted) != [{}]:
-        return None
+        return {}
     shelves, values = _shelves(wanted)
-    return int(database.execute(f"SELECT total(alerts) {shelves}", values).fetchone()[0])
+    sums = ", ".join(f"total(alerts) FILTER (WHERE mark = '{mark}')" for mark in _MARKS)
+    counts = [int(count) for count in database.execute(f"SELECT {sums} {shelves}", values).fetchone()]
+    return dict(zip(_MARKS, counts, strict=True), all=sum(counts))
 
 
 def _shelves(wanted: AlertFilter) -> tuple[str, dict[str, Any]]:
@@ -113,7 +119,7 @@ def totals(database: Database) -> dict[str, int]:
 
 
 def count_open(database: Database) -> int:
-    return count_alerts(database, AlertFilter(open_only=True)) or 0
+    return count_by_mark(database, AlertFilter(open_only=True))["all"]
 
 
 def _alert(row: Any) -> Alert:

@@ -10,6 +10,8 @@ from storage.database import Database, fact
 from storage.findings import mark_blocked
 
 ALIVE_SECONDS = 10
+RETIRED_SECONDS = 600
+"""A responder that only recorded is no longer missed after this long."""
 
 _block = msgpack.Decoder(Block)
 
@@ -34,6 +36,10 @@ class ResponderStatus(NamedTuple):
 
 
 def list_responders(database: Database, now: float) -> list[ResponderStatus]:
+    return [it for it in known_responders(database, now) if it.enforcing or it.age < RETIRED_SECONDS]
+
+
+def known_responders(database: Database, now: float) -> list[ResponderStatus]:
     rows = database.execute("SELECT name, enforcing, trouble, last_order, stored FROM responders ORDER BY name")
     return [ResponderStatus(name, bool(on), trouble, order, now - stored) for name, on, trouble, order, stored in rows]
 
@@ -62,6 +68,7 @@ def list_blocks(
     order: int | None = None,
     responder: str | None = None,
     limit: int | None = 200,
+    skip: int = 0,
 ) -> list[Block]:
     """The newest first. With `active_at`, only blocks, real or not, that end after that time."""
     equal = {"outcome": outcome, "alert": alert, "last_order": order, "responder": responder}
@@ -70,8 +77,7 @@ def list_blocks(
     if active_at is not None:
         conditions.append("ends > :time AND outcome IN ('blocked', 'would-block')")
         index = "INDEXED BY blocks_by_end"
-    values: dict[str, Any] = equal | {"time": active_at, "limit": -1 if limit is None else limit}
-    query = (
-        f"SELECT body, alert FROM blocks {index} WHERE {' AND '.join(conditions) or 1} ORDER BY id DESC LIMIT :limit"
-    )
+    values: dict[str, Any] = equal | {"time": active_at, "limit": -1 if limit is None else limit, "skip": skip}
+    rows = f"blocks {index} WHERE {' AND '.join(conditions) or 1}"
+    query = f"SELECT body, alert FROM {rows} ORDER BY id DESC LIMIT :limit OFFSET :skip"
     return [replace(_block.decode(body), alert=kept) for body, kept in database.execute(query, values)]

@@ -1,7 +1,8 @@
 """Answers as HTML and JSON. Whatever a template prints is escaped, and its control characters are spelled out."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import lru_cache
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
@@ -39,8 +40,15 @@ def _as_sentence(message: str) -> Markup:
     return Markup().join(Markup("<code>%s</code>") % text if at % 2 else text for at, text in enumerate(pieces))
 
 
+@lru_cache(maxsize=100)
+def _once(value: Hashable, macro: Callable[[Any], Markup]) -> Markup:
+    """A macro's output for one of a few values. Calling it for every row would be most of a list's time."""
+    return macro(value)
+
+
 def _as_text(value: object) -> object:
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    """Markup, a subclass of str, comes from macros, which have done this already."""
+    return printable(value) if type(value) is str else value
 
 
 _templates = Environment(
@@ -54,7 +62,18 @@ _templates = Environment(
 )
 _templates.globals |= {"link": link, "say": alert_text, "suppression": suppression}
 _templates.globals |= {"CLASSES": CLASS_NAMES, "SEVERITIES": SEVERITIES, "choices": _choices}
-_templates.filters |= {"clock": clock, "span": alert_text.span, "number": "{:,.0f}".format, "as_sentence": _as_sentence}
+_templates.filters |= {
+    "clock": clock,
+    "span": alert_text.span,
+    "number": "{:,.0f}".format,
+    "hundredths": "{:.2f}".format,
+}
+_templates.filters |= {
+    "source": alert_text.source,
+    "target": alert_text.target,
+    "as_sentence": _as_sentence,
+    "once": _once,
+}
 
 
 def html(template: str, status: int = HTTPStatus.OK, /, **context: Any) -> Response:

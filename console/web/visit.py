@@ -16,7 +16,7 @@ from starlette.responses import RedirectResponse, Response
 from config.errors import WeirError
 from config.settings import Settings
 from console.web.rendering import as_json, html, local_path, wants_json
-from storage.alerts import AlertFilter, count_alerts, get_alert
+from storage.alerts import count_by_mark, get_alert
 from storage.database import Database, open_database
 from storage.eve import Alert
 from storage.health import list_sensors
@@ -53,7 +53,7 @@ class Visit:
             raise HTTPException(HTTPStatus.NOT_FOUND, str(error)) from None
 
     def page(self, template: str, **context: Any) -> Response:
-        waiting = count_alerts(self.database, AlertFilter(mark="none"))
+        waiting = count_by_mark(self.database)["none"]
         sensors = list_sensors(self.database, self.now)
         troubled = sum(bool(sensor.problems()) for sensor in sensors)
         query = self.request.url.query

@@ -1,11 +1,13 @@
 import random
 from collections import Counter
+from functools import partial
+from itertools import combinations, product
 
 import pytest
 
 from bus.messages import Finding
 from config.errors import WeirError
-from storage.alerts import AlertFilter, count_alerts, get_alert, list_alerts, mark_alert, totals
+from storage.alerts import AlertFilter, count_by_mark, get_alert, list_alerts, mark_alert, totals
 from storage.database import open_database, transaction
 from storage.findings import store_finding
 from storage.search import parse_search
@@ -80,7 +82,33 @@ def test_pages_of_any_filter_agree_with_reading_everything(stored, order):
         while page := list(list_alerts(database, wanted, order, 40, listed[-1] if listed else None)):
             listed += page
         assert listed == expected[::-1], wanted
-        assert count_alerts(database, wanted) in (None, len(expected))
+        if (wanted.src_ip, wanted.dest_ip, wanted.host, wanted.port) == (None,) * 4:
+            marks = Counter(str(alert.mark).lower() for alert in expected)
+            assert Counter(count_by_mark(database, wanted)) == marks + Counter(all=len(expected))
+
+
+def test_the_work_for_a_page_does_not_grow_with_the_alerts(tmp_path):
+    """Counted in SQLite's instructions. Each value is common, and most pairs of them never meet."""
+    one = {"src_ip": HOSTS[1], "dest_ip": HOSTS[2], "dest_port": 22, "attack_class": "probe", "state": "open"}
+    other = {"src_ip": HOSTS[2], "dest_ip": HOSTS[3], "dest_port": 80, "attack_class": "dos", "state": "closed"}
+    terms = {"src_ip": HOSTS[1], "dest_ip": HOSTS[3], "host": HOSTS[2], "port": 80, "attack_class": "probe"}
+    filters = [AlertFilter(**dict(some)) for size in range(4) for some in combinations(terms.items(), size)]
+
+    def work(database, numbers):
+        with transaction(database):
+            for number in numbers:
+                store_finding(database, Finding(incident(key=str(number), **[one, other][number % 2]), "run"), START)
+        steps = Counter()
+        for case in product(filters, ["newest", "cost"], [None, get_alert(database, numbers.stop // 2)]):
+            key = (*case[:2], case[2] is None)
+            database.set_progress_handler(partial(steps.update, [key]), 10)
+            list(list_alerts(database, *case[:2], 10, case[2]))
+        database.set_progress_handler(None, 0)
+        return steps
+
+    with open_database(tmp_path / "alerts.db", create=True) as database:
+        few, many = work(database, range(100)), work(database, range(100, 2000))
+    assert [case for case in many if many[case] > 1.5 * few[case]] == []
 
 
 def test_running_totals_agree_with_reading_everything(stored):

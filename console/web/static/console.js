@@ -100,8 +100,9 @@ addEventListener("submit", async (event) => {
   const path = new URL(form.action).pathname;
   const problem = find(".problem", form);
   const showError = problem ? (text) => (problem.textContent = text) : undefined;
+  const undo = path.endsWith("/mark") && [path, { mark: find("[aria-pressed=true]", form)?.className ?? "none" }];
   if (!(await act(path, new FormData(form, event.submitter), showError))) return;
-  if (form.dataset.mark) undoable.push([path, { mark: form.dataset.mark }]);
+  if (undo) undoable.push(undo);
   if (problem) problem.textContent = "";
   form.closest("[popover]")?.hidePopover();
   form.reset();

@@ -14,7 +14,8 @@ from console.web.visit import Visit
 from storage.blocks import list_blocks, list_responders
 from storage.orders import await_order, order_block, order_unblock
 
-PAGE_ROWS = 200
+PAGE_ROWS = 25
+API_ROWS = 200
 TABS = {"active": "In force", "would": "Would have blocked", "all": "History"}
 
 
@@ -22,14 +23,17 @@ def page(visit: Visit) -> Response:
     responders = list_responders(visit.database, visit.now)
     only_recording = responders and not any(responder.enforcing for responder in responders)
     tab = visit.choice("show", TABS, "would" if only_recording else "active")
-    blocks = _blocks(visit, tab, PAGE_ROWS + 1)
-    more = len(blocks) > PAGE_ROWS
-    return visit.page("blocks", tabs=TABS, tab=tab, blocks=blocks[:PAGE_ROWS], more=more, responders=responders)
+    skip = visit.number("skip") or 0
+    blocks = _blocks(visit, tab, PAGE_ROWS + 1, skip)
+    paging = {"skip": skip, "more": len(blocks) > PAGE_ROWS}
+    return visit.page("blocks", tabs=TABS, tab=tab, blocks=blocks[:PAGE_ROWS], responders=responders, **paging)
 
 
 def data(visit: Visit) -> Response:
     tab = visit.choice("show", TABS, "active")
-    blocks = _blocks(visit, tab, visit.number("limit") or (None if tab == "active" else PAGE_ROWS))
+    blocks = _blocks(
+        visit, tab, visit.number("limit") or (None if tab == "active" else API_ROWS), visit.number("skip") or 0
+    )
     return as_json({"blocks": [block_json(block) for block in blocks]})
 
 
@@ -54,7 +58,7 @@ def holding(visit: Visit, address: str) -> list[Block]:
     return [block for block in _blocks(visit, "active", None) if touches(host, parse_network(block.source))]
 
 
-def _blocks(visit: Visit, tab: str, limit: int | None) -> list[Block]:
+def _blocks(visit: Visit, tab: str, limit: int | None, skip: int = 0) -> list[Block]:
     if tab == "active":
-        return list_blocks(visit.database, visit.now, "blocked", limit=limit)
-    return list_blocks(visit.database, outcome="would-block" if tab == "would" else None, limit=limit)
+        return list_blocks(visit.database, visit.now, "blocked", limit=limit, skip=skip)
+    return list_blocks(visit.database, outcome="would-block" if tab == "would" else None, limit=limit, skip=skip)

@@ -10,12 +10,12 @@ from config.errors import WeirError
 from console.options import CLASS_NAMES
 from console.web.rendering import as_json, link
 from console.web.visit import Visit
-from storage.alerts import AlertFilter, count_alerts, get_alert, list_alerts
+from storage.alerts import AlertFilter, count_by_mark, get_alert, list_alerts
 from storage.eve import Alert, alert_event
 from storage.search import parse_search
 from storage.trends import sensor_names
 
-PAGE_ROWS = 50
+PAGE_ROWS = 25
 MAX_ROWS = 1000
 TABS = {"none": "To judge", "true": "True", "false": "False", "all": "All"}
 _FILTERS = ("q", "class", "sensor", "state", "order", "mark")
@@ -28,9 +28,9 @@ def page(visit: Visit) -> Response:
     try:
         wanted = _wanted(visit, tab)
         (alerts, more), problem = _rows(visit, wanted, PAGE_ROWS), ""
-        counts = {name: count_alerts(visit.database, _in_tab(wanted, name)) for name in TABS}
+        counts = count_by_mark(visit.database, replace(wanted, mark=None))
     except WeirError as error:  # shown beside the search, so that it can be mended
-        alerts, more, problem, counts = [], False, str(error), dict.fromkeys(TABS)
+        alerts, more, problem, counts = [], False, str(error), {}
     response = visit.page(
         "inbox",
         query={name: visit.fields.get(name, "") for name in _FILTERS},
@@ -56,17 +56,13 @@ def data(visit: Visit) -> Response:
 
 
 def _wanted(visit: Visit, tab: str) -> AlertFilter:
-    wanted = replace(
+    return replace(
         parse_search(visit.fields.get("q", "")),
         attack_class=visit.choice("class", CLASS_NAMES),
         sensor=visit.fields.get("sensor") or None,
         open_only=visit.choice("state", ["open"]) == "open",
+        mark=None if tab == "all" else tab,
     )
-    return _in_tab(wanted, tab)
-
-
-def _in_tab(wanted: AlertFilter, tab: str) -> AlertFilter:
-    return replace(wanted, mark=None if tab == "all" else tab)
 
 
 def _rows(visit: Visit, wanted: AlertFilter, limit: int) -> tuple[list[Alert], bool]:

@@ -6,7 +6,7 @@ from starlette.responses import Response
 from console.web.chart import RANGES, chart, range_for
 from console.web.rendering import as_json
 from console.web.visit import Visit
-from storage.alerts import AlertFilter, count_alerts, count_open, list_alerts, totals
+from storage.alerts import count_by_mark, count_open, list_alerts, totals
 from storage.events import head
 from storage.health import STALE_SECONDS, list_sensors
 from storage.trends import raised_between, top_hosts
@@ -25,7 +25,7 @@ def page(visit: Visit) -> Response:
         shown=shown,
         chart=chart(database, RANGES[shown], visit.now if is_live else last),
         still_open=count_open(database),
-        judged={mark: count_alerts(database, AlertFilter(mark=mark)) for mark in ("true", "false")},
+        judged=count_by_mark(database),
         latest=list(list_alerts(database, limit=ROWS)),
         sources=top_hosts(database, "src", ROWS),
         targets=top_hosts(database, "dest", ROWS),
@@ -43,7 +43,7 @@ def data(visit: Visit) -> Response:
             "seq": head(database),
             "alerts": totals(database),
             "open": count_open(database),
-            "to_judge": count_alerts(database, AlertFilter(mark="none")),
+            "to_judge": count_by_mark(database)["none"],
             "top_sources": top_hosts(database, "src", ROWS),
             "top_targets": top_hosts(database, "dest", ROWS),
             "sensors": sensors,

@@ -9,7 +9,6 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from bus.evidence import Packet
-from config.errors import WeirError
 from console.alert_text import endpoint
 from console.evidence import Layer, capture_file, dissect
 from console.web.visit import Visit
@@ -53,7 +52,7 @@ def page(visit: Visit) -> Response:
     line = found[number - 1]
     try:
         layers, problem = _layers(line.packet), ""
-    except WeirError as error:
+    except Exception as error:  # also when the packet crashes tshark: its bytes are then all the more wanted
         layers, problem = [], str(error)
     dump = _hex_dump(line.packet.frame)
     place = {"number": number, "count": len(found)}
