@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import time
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +12,9 @@ from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from typing import NoReturn
 
+import zmq
+
+from bus.links import Socket
 from bus.notify import notify, watchdog_seconds
 from config.errors import WeirError
 from config.settings import Settings
@@ -29,6 +33,15 @@ class Runner(ABC):
 
     hurry = False
     """Set when there is no more time to pass work on, or nobody left to take it."""
+    alarm: int | None = None
+    """An eventfd that the loop rings when it is time to stop."""
+
+    def readable(self, sockets: list[Socket], seconds: float) -> list[Socket]:
+        """Sleep until one of the sockets has a message, the time is up, or the stage is to stop."""
+        ready = zmq.select([*sockets, *([] if self.alarm is None else [self.alarm])], [], [], seconds)[0]
+        if self.alarm is not None and self.alarm in ready:
+            os.eventfd_read(self.alarm)
+        return [socket for socket in sockets if socket in ready]
 
     @abstractmethod
     def step(self) -> bool:
@@ -51,6 +64,13 @@ class _Worker(Thread):
         self.stopping = self.ended = False
         self.error: BaseException | None = None
         self.last_step = time.monotonic()
+        self._alarm = runner.alarm = os.eventfd(0)
+        weakref.finalize(runner, os.close, self._alarm)
+
+    def stop(self) -> None:
+        if not self.stopping:
+            self.stopping = True
+            os.eventfd_write(self._alarm, 1)
 
     def run(self) -> None:
         try:
@@ -113,7 +133,7 @@ def _give_up(workers: list[_Worker]) -> NoReturn:
 def _wind_down(workers: list[_Worker], waited: float) -> None:
     for place, worker in enumerate(workers):
         if all(earlier.ended for earlier in workers[:place]) or waited > HURRY_AFTER + place / 4:
-            worker.stopping = True
+            worker.stop()
         if any(later.ended for later in workers[place + 1 :]) or waited > HURRY_AFTER:
             worker.runner.hurry = True
 

@@ -105,14 +105,11 @@ class Outbox:
         while self.socket.poll(0):
             with suppress(msgspec.DecodeError, ValueError):
                 self._take(msgpack.decode(self.socket.recv(), type=Receipt))
-        if self._sent_at is not None and time.monotonic() - self._sent_at < self._patience:
-            return
-        if self._items or self._health or self.rules is None:
-            self._send()
+        self._send_due()
 
     def wait(self, seconds: float = 0.1) -> None:
-        """Pump, and then sleep until a receipt comes or the time is up."""
-        self.pump()
+        """Send what is due, and sleep until a receipt comes or the time is up."""
+        self._send_due()
         self.socket.poll(int(seconds * 1000))
         self.pump()
 
@@ -122,6 +119,12 @@ class Outbox:
         while self._items and time.monotonic() < deadline:
             self.wait()
         return not self._items
+
+    def _send_due(self) -> None:
+        if self._sent_at is not None and time.monotonic() - self._sent_at < self._patience:
+            return
+        if self._items or self._health or self.rules is None:
+            self._send()
 
     def _send(self) -> None:
         if self._sent_at is None:  # a repeat has the same number and items, so a late receipt still counts

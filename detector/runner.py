@@ -65,7 +65,7 @@ class DetectorRunner(Runner):
         self._outbox.pump()
         if self._must_wait():
             self._outbox.wait()
-        elif self._batches in zmq.select([self._batches, self._outbox.socket], [], [], 0.25)[0]:
+        elif self._batches in self.readable([self._batches, self._outbox.socket], 0.5):
             self._take_batch()
         return True
 

@@ -51,7 +51,7 @@ class StorageRunner(Runner):
 
     def step(self) -> bool:
         sockets = [self._reports, *([self._publisher.history] if self._publisher else [])]
-        ready = zmq.select(sockets, [], [], 0 if self._behind else 0.25)[0]
+        ready = self.readable(sockets, 0 if self._behind else 0.5)
         self._behind = False
         if self._reports in ready:
             self._take_report()
