@@ -63,9 +63,10 @@ def _check_settings(settings: Settings) -> Finding:
 
 def _listen(settings: SensorSettings, seconds: float) -> list[Finding]:
     from sensor.capture.live import LiveCapture
-    from sensor.stage import Sensor
+    from sensor.live_runner import warm_up
 
-    list(Sensor(settings).finish())  # Compiles now, or the wait would show as drops.
+    LiveCapture(settings).close()  # Fail now, and not after a minute of compiling.
+    warm_up(settings)
     with contextlib.closing(LiveCapture(settings)) as capture:
         logging.getLogger("weir").info("Listening on %s for %g s.", ", ".join(settings.interfaces), seconds)
         timer = threading.Timer(seconds, capture.stop)

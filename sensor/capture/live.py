@@ -22,7 +22,7 @@ from sensor.tables import new_counts
 QUIET = 0.2
 """Seconds between empty blocks on a quiet link."""
 
-GATHER = 0.02
+GATHER = 0.04
 """Seconds between blocks on a busy one, unless there is a backlog. Few large blocks cost less than many small ones."""
 
 IN_TRANSIT = 3 * BLOCK_TIMEOUT_MS * SECOND // 1000

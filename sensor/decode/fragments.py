@@ -4,7 +4,7 @@ A fragment that comes before the transport header waits for it, and comes out ri
 come in time, the fragment comes out as an orphan, with ports 0. Its bytes are gone by then, but not its length.
 """
 
-from sensor.decode.datagrams import HEAD, REMEMBERED, Fragments, fits, in_turn, is_whole, restart
+from sensor.decode.datagrams import HEAD, LIFETIME, REMEMBERED, Fragments, fits, in_turn, is_whole, restart
 from sensor.decode.ip import LONGEST_DATAGRAM, TINY
 from sensor.decode.transport import read_tcp
 from sensor.decode.wire import byte
@@ -55,7 +55,7 @@ def datagram_of(piece: Row, time: int, table: Fragments, counts: Row) -> int:
             counts.fragments_evicted += time < old.expires and not is_whole(old)
         state.datagrams += 1
         insert(table.buckets, datagrams, slot, key)
-    elif time < datagrams[slot].expires:
+    elif 0 < datagrams[slot].expires - time <= LIFETIME + PATIENCE:  # and the clock has not stepped back
         return slot
     disown(datagrams[slot], table.waiting)
     restart(datagrams[slot], time)
@@ -152,7 +152,7 @@ def release_orphans(time: int, table: Fragments, packets: Array) -> None:
             deadline = table.waiting[row].packet.time + PATIENCE
             if state.held - state.freed == len(table.waiting) - 1:
                 deadline = table.waiting[in_turn(table.waiting, state.held - 1)].packet.time
-            elif time < deadline:
+            elif deadline - 2 * PATIENCE < time < deadline:  # and the clock has not stepped back
                 return
-            release(row, deadline, table, packets)
+            release(row, min(time, deadline), table, packets)
         state.freed += 1

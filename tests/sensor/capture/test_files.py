@@ -85,6 +85,15 @@ def test_what_cannot_be_read_is_a_one_line_error(save, content, message):
         read(save(content))
 
 
+def test_an_unknown_link_type_is_refused_with_a_command_that_works(save, tmp_path):
+    require(which("editcap"), "needs editcap")
+    with pytest.raises(WeirError, match="link type 147") as refusal:
+        read(save(pcap(numbered([5]), link_type=147), "odd link"))
+    command = str(refusal.value).split("with: ")[1].replace(" N ", " 14 ")
+    subprocess.run(shlex.split(command), cwd=tmp_path, check=True)
+    assert read(tmp_path / "out.pcapng").column("src_port") == [5]
+
+
 def test_a_missing_file_is_refused_before_any_is_read(save, tmp_path):
     with pytest.raises(WeirError, match="No such file"):
         CaptureFiles([str(save(pcap([]))), str(tmp_path / "absent")], SensorSettings())

@@ -103,6 +103,11 @@ def test_an_orphan_comes_out_when_the_clock_moves_on():
     ]
 
 
+def test_a_clock_that_steps_back_strands_nothing_and_makes_no_overlap():
+    decoded = decode([piece(64, 64), piece(0, 96)], step=-3600 * SECOND)
+    assert decoded.packets[["src_port", "wrong_fragment"]].tolist() == [(0, False), (1234, False)]
+
+
 def test_a_full_table_loses_no_fragment():
     frames = [piece(64, 8, identity=n) for n in range(100)] + split(FOUR / ICMP() / bytes(3000))[::-1]
     decoded = decode(frames, max_fragments=16)
