@@ -12,6 +12,8 @@ from detector.extras import import_extra
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+CONNECT_SECONDS = 10
+
 
 def run_jobs(
     function: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None = None, scheduler: str | None = None
@@ -32,7 +34,7 @@ def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], schedule
     """The function and its data travel once, as a task. Scattered, as by joblib's backend, they die with a worker."""
     distributed = import_extra("distributed", "cluster")
     try:
-        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise WeirError(
             f"no Dask scheduler answers at {scheduler}; check the address, such as tcp://HOST:8786"

@@ -14,10 +14,12 @@ from config.settings import Settings
 from console.learning import add_data, add_report, add_seed, check_output, selection
 from console.options import add_json, whole_number
 from console.terminal import printable, table
-from detector.learners import LEARNERS, SAMPLERS
+from detector.learners import LEARNERS, PUBLISHED, SAMPLERS
 
 if TYPE_CHECKING:
     from detector.evaluation.comparison import Split
+
+log = logging.getLogger("weir")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -26,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--test", action="append", type=Path, metavar="FILE", help=test)
     pooled = "shuffle all rows, and hold out as many as --test has, or a fifth"
     parser.add_argument("--pooled", action="store_true", help=pooled)
-    _add_list(parser, "--learner", partial(_one_of, LEARNERS), f"of {', '.join(LEARNERS)}; the default is all")
+    _add_list(parser, "--learner", partial(_one_of, LEARNERS), f"of {', '.join(LEARNERS)}; by default, all but modern")
     _add_list(parser, "--select", selection, "of all (the default), gain:COUNT, gain:BITS, bi-layer")
     _add_list(parser, "--sample", partial(_one_of, SAMPLERS), "of none (the default), under, over, smote")
     parser.add_argument("--distinct", action="store_true", help="drop duplicate rows from DATA first")
@@ -59,13 +61,12 @@ def run(arguments: Namespace, settings: Settings) -> None:
         from detector.evaluation.report import write_report
 
         check_output(arguments.report, [*arguments.data, *(arguments.test or ())])
-    grid = product(arguments.learner or LEARNERS, arguments.select or ["all"], arguments.sample or ["none"])
+    grid = product(arguments.learner or PUBLISHED, arguments.select or ["all"], arguments.sample or ["none"])
     recipes = [Recipe(*cell, arguments.seed) for cell in dict.fromkeys(grid)]
-    split, matrix, log, trials = _split(arguments), settings.costs.matrix(), logging.getLogger("weir"), []
-    log.info("Training %d on %s rows.", len(recipes), f"{len(split.training):,}")
-    for recipe, trial in zip(
-        recipes, compare(split, recipes, matrix, arguments.jobs, arguments.scheduler), strict=True
-    ):
+    split, matrix, trials = _split(arguments, settings), settings.costs.matrix(), []
+    log.info("Methods to train on %s rows: %d.", f"{len(split.training):,}", len(recipes))
+    results = compare(split, recipes, matrix, arguments.jobs, arguments.scheduler)
+    for recipe, trial in zip(recipes, results, strict=True):
         trials.append(trial)
         log.info("%d of %d: %s costs %.4f", len(trials), len(recipes), recipe, trial.evaluation.least_cost.cost)
         if arguments.json:
@@ -78,7 +79,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
         write_report(arguments.report, split.protocol, trials, matrix)
 
 
-def _split(arguments: Namespace) -> "Split":
+def _split(arguments: Namespace, settings: Settings) -> "Split":
     from detector.datasets import Dataset
     from detector.datasets.sources import read_datasets
     from detector.evaluation.comparison import by_groups, pooled, separate

@@ -29,11 +29,8 @@ def run(arguments: Namespace, settings: Settings) -> None:
         from detector.evaluation.report import write_report
 
         check_output(arguments.report, [Path(arguments.model), *arguments.data])
-    model, data, matrix = (
-        load_model(arguments.model),
-        read_datasets(arguments.data, settings.sensor),
-        settings.costs.matrix(),
-    )
+    model, matrix = load_model(arguments.model), settings.costs.matrix()
+    data = read_datasets(arguments.data, settings.sensor)
     trial = Trial.of(f"{model.name} ({model.method})", model, data, matrix)
     protocol = f"trained on {model.trained_on}, tested on {data.name} ({len(data):,} rows)"
     tallies = {}

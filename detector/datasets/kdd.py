@@ -26,6 +26,7 @@ MAX_LINE = 1 << 16
 _NAMES = tuple(feature.name for feature in KDD_FEATURES)
 _LABEL_HEADS = ("label", "labels", "attack", "attack_type", "attack_name", "subclass", "outcome", "class", "target")
 _ATTRIBUTE = re.compile(r"\s*@attribute\s+(\S+)", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*([%@]|#(?![A-Z]{3,5}[!?/]|N/A))")  # but not a spreadsheet's #REF!
 _SEPARATORS = "\t;|, "
 _NORMAL_GROUPS = 30
 
@@ -96,14 +97,10 @@ def _rows(lines: _Lines) -> tuple[Iterator[list[str]], list[str]]:
     for line in rest:
         if match := _ATTRIBUTE.match(line):
             attributes.append(match[1])
-        elif not _is_comment(line) and (separator := _separator(line)):
+        elif not _COMMENT.match(line) and (separator := _separator(line)):
             reader = csv.reader(chain([line], rest), delimiter=separator, skipinitialspace=True)
-            return (row for row in reader if any(map(str.strip, row)) and not _is_comment(row[0])), attributes
+            return (row for row in reader if any(map(str.strip, row)) and not _COMMENT.match(row[0])), attributes
     return iter(()), attributes
-
-
-def _is_comment(text: str) -> bool:
-    return text.lstrip().startswith(("%", "#", "@"))
 
 
 def _separator(line: str) -> str | None:
@@ -127,6 +124,7 @@ def _layout(attributes: list[str], line: int, first: list[str]) -> tuple[Layout,
     if attributes or len(set(heads) & set(_NAMES)) > 1 or not any(char.isdigit() for char in "".join(heads)):
         return _named_layout(heads, line), not attributes
     start = next((place for place, head in enumerate(heads) if head), 0)
+    start -= start > 0 and heads[start] in KDD_FEATURES[1].categories  # an empty duration, not an empty margin
     numbered = heads[start:] == [str(number) for number in range(len(heads) - start)]  # as pandas writes them
     width = len(heads) - start
     if width not in (42, 43):

@@ -11,10 +11,14 @@ class Learner(NamedTuple):
     """Whether it tells the data's labels apart, tells normal from anomaly, or adds anomaly to the data's labels."""
     holds_out: bool = False
     """It holds rows out, so it does its own resampling, of the other rows only."""
+    published: bool = True
+    """It comes from the papers, and can learn from KDD's files as well as from captures."""
 
 
 LEARNERS = {
-    "modern": Learner("experts:learn_experts", "monotone boosted trees for each kind; needs captures", holds_out=True),
+    "modern": Learner(
+        "experts:learn_experts", "monotone boosted trees for each kind; needs captures", holds_out=True, published=False
+    ),
     "cs-mc4": Learner("cost_trees:learn_mc4", "C4.5 with m-estimates, pruned by expected cost"),
     "cs-crt": Learner("cost_trees:learn_crt", "CART, pruned by cost on a held-out third", holds_out=True),
     "tree": Learner("ensembles:learn_tree", "an ordinary entropy tree"),
@@ -30,6 +34,7 @@ LEARNERS = {
     "kmeans-fpgrowth": Learner("cluster_rules:learn_cluster_rules", "class rules, mined within four clusters"),
     "hybrid": Learner("hybrid:learn_hybrid", "a misuse model joined with kmeans", "both", holds_out=True),
 }
+PUBLISHED = tuple(name for name, learner in LEARNERS.items() if learner.published)
 
 SAMPLERS = ("none", "under", "over", "smote")
 SELECTIONS = r"all|bi-layer|gain:([1-9]\d{0,5}|\d*\.\d+)"

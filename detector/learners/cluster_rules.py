@@ -79,7 +79,7 @@ class ClusterRuleClassifier(ClassifierMixin, BaseEstimator):
                 rules.append(rule + rule[-1:] * (self.max_length - len(rule)))
                 support.append(np.bincount(y[matched], weights[matched], labels))
         table = np.array(rules, float).reshape(-1, self.max_length, 3)
-        prior = np.maximum(np.bincount(y, weights, labels) / weights.sum(), 1e-9)
+        prior = np.clip(np.bincount(y, weights, labels) / weights.sum(), 1e-9, 1)
         columns = np.arange(X.shape[1], dtype="i4")
         supports = np.array(support, float).reshape(-1, labels)
         return RuleSet(columns, table[..., 0].astype("i4"), table[..., 1], table[..., 2], supports, prior)

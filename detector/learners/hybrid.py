@@ -68,7 +68,8 @@ def _as_deployed(checking: Training, new: Array, attack_share: float) -> Array:
     weights = np.where(normal, checking.weights * (1 - attack_share) / checking.totals[0], 0)
     for rows, share in ((~normal & new, NEW_ATTACKS), (~normal & ~new, 1 - NEW_ATTACKS)):
         even = 1 / np.bincount(cells[rows])[cells[rows]]
-        weights[rows] = attack_share * share * even / even.sum()
+        weights[rows] = share * even / even.sum()
+    weights[~normal] *= attack_share / weights[~normal].sum()
     return weights / weights.mean()
 
 

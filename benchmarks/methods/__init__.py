@@ -1,0 +1,1 @@
+"""The published methods on the KDD data sets: `python -m benchmarks.methods` writes docs/methods.md."""
