@@ -62,7 +62,7 @@ def run(arguments: Namespace, settings: Settings) -> None:
 
         check_output(arguments.report, [*arguments.data, *(arguments.test or ())])
     grid = product(arguments.learner or PUBLISHED, arguments.select or ["all"], arguments.sample or ["none"])
-    recipes = [Recipe(*cell, arguments.seed) for cell in dict.fromkeys(grid)]
+    recipes = [Recipe(learner, select, sample, arguments.seed) for learner, select, sample in dict.fromkeys(grid)]
     split, matrix, trials = _split(arguments, settings), settings.costs.matrix(), []
     log.info("Methods to train on %s rows: %d.", f"{len(split.training):,}", len(recipes))
     results = compare(split, recipes, matrix, arguments.jobs, arguments.scheduler)

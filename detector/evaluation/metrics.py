@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
-from sklearn.metrics import auc, roc_curve
+from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from config.costs import CLASSES, KDD_COSTS, CostMatrix
 from config.errors import WeirError
@@ -93,8 +93,7 @@ def _settle(truth: Array, verdicts: Array, costs: Array) -> Array:
 
 
 def _scores(truth: Array, verdicts: Array, costs: Array, areas: dict[str, float]) -> Scores:
-    confusion = np.bincount(_settle(truth, verdicts, costs) * len(CLASSES) + verdicts, minlength=costs.size)
-    confusion = confusion.reshape(costs.shape)
+    confusion: Array = confusion_matrix(_settle(truth, verdicts, costs), verdicts, labels=range(len(CLASSES)))
     classes, rows = np.arange(len(CLASSES)), len(truth)
     return Scores(
         accuracy=float(confusion.trace() / rows),

@@ -99,7 +99,8 @@ class ClusterRuleClassifier(ClassifierMixin, BaseEstimator):
         holds, hits, rows = holds[:, first], np.bincount(pattern, weights * wanted), np.bincount(pattern, weights)
         matches = [holds[items].all(axis=0) for items in itemsets]
         confidence = [hits[matched].sum() / (rows[matched].sum() + 1) for matched in matches]
-        rules, uncovered = [], hits.copy()
+        uncovered = hits.copy()
+        rules: list[tuple[list[Condition], Array]] = []
         for index in np.argsort(np.negative(confidence), kind="stable"):
             adds_enough = uncovered[matches[index]].sum() >= self.min_support * hits.sum() / 4
             if confidence[index] >= self.min_confidence and adds_enough and len(rules) < _MAX_RULES:

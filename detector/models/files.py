@@ -20,7 +20,7 @@ BUNDLED = Path(__file__).parent / "bundled"
 SIGNATURE = b"WEIRMODEL"
 VERSION = 1
 MAX_BYTES = 1 << 28
-"""Unpacked. A forest trained on a million rows is about a tenth of this."""
+"""Unpacked: room for some six million tree nodes."""
 
 _ARRAY_TYPES = ("<f4", "<f8", "<i4", "|u1")
 

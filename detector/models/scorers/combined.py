@@ -43,7 +43,8 @@ class Stack(Scorer):
     layer: Layer
 
     def __post_init__(self) -> None:
-        demand(sum(part.outputs for part in self.parts) == len(self.layer.weights), "the stack does not fit")
+        demand(len(self.parts) <= 16 and all(part.outputs == self.outputs for part in self.parts), "a bad stack")
+        demand(len(self.layer.weights) == len(self.parts) * self.outputs, "the stack does not fit")
 
     @staticmethod
     def opinions(parts: tuple[Scorer, ...], X: Array) -> Array:

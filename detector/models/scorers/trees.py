@@ -68,6 +68,8 @@ class Trees(Scorer):
         owner = np.zeros(len(self.values), np.int64)
         owner[nodes] = owners
         demand((owner[nodes] == owners).all(), "a node has two parents")
+        first = (np.cumsum(self._ways) - self._ways)[self.categories == 0]
+        demand((self.children[first] != self.children[first + 1]).all(), "a split has one child twice")
 
     @staticmethod
     def from_nodes(roots: Sequence[Node], columns: Array, link: Literal["mean", "softmax"] = "mean") -> "Trees":
@@ -173,7 +175,7 @@ class Trees(Scorer):
         return splits
 
     @cached_property
-    def _tables(self) -> tuple[Array, ...]:
+    def _tables(self) -> tuple[Array, Array, Array, Array]:
         return self.roots.astype("u4"), self._splits, self.children.astype("u4"), self.values.copy()
 
 

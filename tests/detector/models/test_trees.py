@@ -74,6 +74,7 @@ def test_a_tree_reads_as_nested_tests():
         ("children", [4, 1, 3, 5], "out of range"),
         ("children", [4, 1, 3], "wrong size"),
         ("children", [2, 1, 3, 2], "two parents"),
+        ("children", [1, 1, 3, 2], "one child twice"),
         ("roots", [0, 0], "two parents"),
         ("feature", [0, 2], "out of range"),
         ("categories", [0, 3], "wrong size"),
