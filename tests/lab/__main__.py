@@ -35,7 +35,7 @@ def main():
         rows += new_rows
         failures += bool(error)
         print(f"{done}/{len(takes)} {take.name}-{take.variant} {error or 'ok'}", file=sys.stderr)
-    manifest.write(table, rows)
+        manifest.write(table, rows)  # An interrupted run keeps what it has.
     if failures:
         sys.exit(f"{failures} recordings failed twice and are not in {table}")
 

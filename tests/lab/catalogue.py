@@ -34,6 +34,8 @@ class Scenario:
     written: bool = False
     #: One recording in three uses IPv6, unless a tool lacks it.
     ipv6: bool = True
+    #: An edit that restores the rate, where that matters and a busy processor would lower it.
+    pace: Callable | None = None
     #: An edit that gives every recording a slow twin.
     slow: Callable | None = None
     #: Sensor faults that leave the label true. Recordings take turns to get a twin with one.

@@ -28,10 +28,11 @@ def check_label(capture, attack, attackers, victims):
         return
     sent = _among(headers, attackers)[headers.source] & headers.is_traffic
     sent &= _among(headers, victims)[headers.destination]
+    age = capture.time - capture.time[headers.openers][headers.connection]
     counts = {
         "packets": sent.sum(),
         "packets a second": sent.sum() * SECOND // max(capture[sent].duration, SECOND) if sent.any() else 0,
-        "connections": len(np.unique(headers.connection[sent])),
+        "long connections": len(np.unique(headers.connection[sent & (age > 15 * SECOND)])),
         "sources": len(np.unique(headers.source[sent])),
         "targets": len(np.unique(headers.destination[sent])),
         "ports": len(np.unique(np.stack([headers.outer.protocol, headers.outer.ports[1]])[:, sent], axis=1).T),
@@ -44,7 +45,7 @@ def check_label(capture, attack, attackers, victims):
         "packet-flood": ("packets a second", 250),
         "reflection": ("sources", 25),
         "request-flood": ("packets a second", 600),
-        "slow-http": ("connections", 50),
+        "slow-http": ("long connections", 50),
         "bad-fragments": ("later fragments", 1),
         "password-guessing": ("packets", 20),
         "root-shell": ("packets", 5),

@@ -1,7 +1,6 @@
 """Turn scenarios into labelled files, many at a time."""
 
 import multiprocessing
-import os
 import random
 import resource
 import zlib
@@ -59,13 +58,13 @@ def _versions(scenario, capture, rng, turn):
 
 def _record(take):
     scenario = scenarios()[take.name]
-    if scenario.written or not scenario.attack.endswith("flood"):
-        os.nice(15)  # A flood that waits for the processor is no flood.
     rng = random.Random(f"{take.seed}/{take.name}/{take.variant}")
     # Offsets keep the address family from going hand in hand with a scenario's other choices.
     mixed = zlib.crc32(f"{take.seed}/{take.name}".encode())
     version = 6 if scenario.ipv6 and (mixed + take.variant) % 3 == 0 else 4
     cast, capture = _play(scenario, rng, version, take.variant)
+    if scenario.pace:
+        capture = scenario.pace(capture, rng)
     assert capture.size <= LARGEST_FILE, f"{capture.size} bytes is too large"
     check_label(capture, scenario.attack, cast.attackers, cast.victims)
 

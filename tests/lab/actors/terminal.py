@@ -6,7 +6,7 @@ import select
 import time
 
 PROMPT = r"[$#] (\x1b\[\S+)?$"
-LOOKING_AROUND = ["ls -la", "pwd", "uname -s", "date", "ls /usr", "echo $SHELL", "uptime", "ls -l /"]
+LOOKING_AROUND = ["ls -la", "pwd", "uname -s", "date", "ls /usr", "echo $SHELL", "uptime", "ls -l /usr"]
 
 
 class Terminal:

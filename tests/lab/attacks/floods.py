@@ -11,6 +11,7 @@ from tests.lab.sandbox import WORK
 
 DAMAGE = (edits.requests_only, edits.lossy, edits.short_snaplen, edits.mid_stream)
 TWO_WAY_DAMAGE = (edits.lossy, edits.short_snaplen)
+PACE = edits.hurried(4, 8, 12)
 
 
 def limit_uplink(scene, bits_per_second):
@@ -34,12 +35,12 @@ def hping(scene, flags):
     scene.client.run("hping3", "-nq", *pace, *flags, scene.server_ip, check=False, timeout=150)
 
 
-@scenario("syn-flood", damage=DAMAGE, ipv6=False)
+@scenario("syn-flood", damage=DAMAGE, pace=PACE, ipv6=False)
 def hping_syn(scene):
     hping(scene, "-S")
 
 
-@scenario("syn-flood", damage=DAMAGE, ipv6=False)
+@scenario("syn-flood", damage=DAMAGE, pace=PACE, ipv6=False)
 def hping_syn_half_open(scene):
     """The attacker holds back its own kernel's resets, so the victim's queue fills."""
     chain = "type filter hook output priority 0; tcp flags & rst == rst drop;"
@@ -56,17 +57,17 @@ PACKET_FLOODS = {
     "hping-rst": {"flags": "-R"},
     "hping-fin": {"flags": "-F -A"},
 }
-scenario("packet-flood", PACKET_FLOODS, damage=DAMAGE, ipv6=False)(hping)
+scenario("packet-flood", PACKET_FLOODS, damage=DAMAGE, pace=PACE, ipv6=False)(hping)
 
 
-@scenario("packet-flood", damage=DAMAGE)
+@scenario("packet-flood", damage=DAMAGE, pace=PACE)
 def ping_flood(scene):
     size, count = scene.rng.choice([56, 500, 1000]), scene.between(4000, 10000)
     limit_uplink(scene, (size + 42) * 8 * scene.between(600, 5000))
     scene.client.run("ping", "-qf", "-l", 10, "-c", count, "-s", size, scene.server_ip)
 
 
-@scenario("packet-flood", damage=DAMAGE)
+@scenario("packet-flood", damage=DAMAGE, pace=PACE)
 def scripted_udp_flood(scene):
     port, payload = scene.port(80, 443, 27015), scene.rng.randbytes(scene.between(16, 1200))
     burst = scene.between(20, 200)
@@ -81,7 +82,7 @@ def scripted_udp_flood(scene):
 BENCHMARKS = {"ab-flood": {"flags": []}, "ab-flood-keep-alive": {"flags": ["-k"]}}
 
 
-@scenario("request-flood", BENCHMARKS, damage=TWO_WAY_DAMAGE)
+@scenario("request-flood", BENCHMARKS, damage=TWO_WAY_DAMAGE, pace=PACE)
 def ab_flood(scene, flags):
     port = servers.nginx(scene, scene.port(80, 8080))
     limit_uplink(scene, scene.between(3, 12) * 1_000_000)
@@ -109,7 +110,7 @@ HTTP_FLOODS = {
 }
 
 
-@scenario("request-flood", HTTP_FLOODS, damage=TWO_WAY_DAMAGE)
+@scenario("request-flood", HTTP_FLOODS, damage=TWO_WAY_DAMAGE, pace=PACE)
 def http_flood(scene, tls, bots, visits):
     port, rng = servers.nginx(scene, scene.port(443 if tls else 80), tls), scene.rng
 
@@ -122,7 +123,7 @@ def http_flood(scene, tls, bots, visits):
     keep_busy(scene, scene.clients(bots), visit, visits)
 
 
-@scenario("request-flood", damage=TWO_WAY_DAMAGE)
+@scenario("request-flood", damage=TWO_WAY_DAMAGE, pace=PACE)
 def connection_flood(scene):
     port, reset = servers.nginx(scene, scene.port(80, 443, 25)), scene.in_turn(False, True)
 
@@ -135,7 +136,7 @@ def connection_flood(scene):
 SLOW_MODES = {
     "slowhttptest-headers": {"flags": "-H -i {gap} -x 24"},
     "slowhttptest-body": {"flags": "-B -i {gap} -s 8192 -x 10"},
-    "slowhttptest-read": {"flags": "-R -n {gap} -w 512 -y 1024 -z 32 -k 2"},
+    "slowhttptest-read": {"flags": "-X -n {gap} -w 512 -y 1024 -z 32 -k 2"},
 }
 
 
@@ -144,7 +145,7 @@ def slowhttptest(scene, flags):
     tls, count = scene.in_turn(False, False, True), scene.between(100, 600)
     port = servers.nginx(scene, scene.port(443 if tls else 80), tls)
     (WORK / "site/large").write_bytes(bytes(400_000))
-    path = "large" if "-R" in flags else "app/upload"
+    path = "large" if "-X" in flags else "app/upload"
     url = f"{'https' if tls else 'http'}://{scene.netloc}:{port}/{path}"
     flags = flags.format(gap=scene.rng.choice([3, 5, 10])).split()
     load = ["-c", count, "-r", scene.between(40, 200), "-l", scene.rng.randint(30, 45)]

@@ -62,6 +62,17 @@ def stretched(*durations):
     return long
 
 
+def hurried(*durations):
+    """Run the whole recording faster, if it lasts longer than one of `durations` seconds."""
+
+    def fast(capture, rng):
+        capture = capture[Headers(capture).is_traffic]
+        saved = max(0, 1 - rng.choice(durations) * SECOND / capture.duration)
+        return capture.delayed((capture.time[0] - capture.time) * saved)
+
+    return fast
+
+
 def requests_only(capture, _rng):
     return capture[Headers(capture).from_opener]
 

@@ -5,7 +5,7 @@ from ipaddress import IPv6Address, ip_address
 
 import numpy as np
 
-ICMP, TCP, UDP, FRAGMENT6, ICMP6 = 1, 6, 17, 44, 58
+HOP_BY_HOP, ICMP, TCP, UDP, FRAGMENT6, ICMP6 = 0, 1, 6, 17, 44, 58
 IPV4, IPV6, VLAN = 0x0800, 0x86DD, 0x8100
 EPHEMERAL = range(32768, 61000)
 MAPPED = bytes(10) + b"\xff\xff"  # IPv4 addresses are held in their IPv6-mapped form
@@ -91,7 +91,7 @@ class Headers:
         self.quoted = Layer(data, outer.transport + 8, end, error)
         self.is_query = np.isin(icmp4, (0, 8, 13, 14, 17, 18)) | np.isin(icmp6, (128, 129))
         # ARP, neighbour discovery and multicast listener reports are about the cable.
-        self.is_traffic = outer.present & (icmp6 < 130)
+        self.is_traffic = outer.present & (icmp6 < 130) & ~(outer.v6 & (outer.protocol == HOP_BY_HOP))
 
         seen = np.stack([layer.addresses * layer.present[:, None] for layer in self.layers])
         keys = np.ascontiguousarray(seen.astype(">u2")).view("V16").ravel()

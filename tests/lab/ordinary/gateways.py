@@ -20,7 +20,7 @@ def some_alive(scene, count, alive):
 PROXIES = {"reverse-proxy": {"keepalive": False}, "reverse-proxy-pooled": {"keepalive": True}}
 
 
-@scenario(cases=PROXIES, resident="all")
+@scenario(cases=PROXIES, pace=edits.hurried(15, 25), resident="all")
 def reverse_proxy(scene, keepalive):
     backend = servers.nginx(scene, scene.port(8080, 8000, 3000, 80))
     servers.nginx_proxy(scene, 80, backend, keepalive)
@@ -37,7 +37,7 @@ NATS = {
 }
 
 
-@scenario(cases=NATS, resident="client")
+@scenario(cases=NATS, pace=edits.stretched(15, 30), resident="client")
 def nat_gateway(scene, sites, visits):
     rng, inside = scene.rng, scene.clients(40)
     rewrite = f"oif eth0 ip{'6' * scene.v6} saddr {{ {', '.join(inside)} }} masquerade"
@@ -85,7 +85,7 @@ DNS_CROWDS = {
 }
 
 
-@scenario(cases=DNS_CROWDS)
+@scenario(cases=DNS_CROWDS, pace=edits.stretched(5, 15, 30))
 def dns_server(scene, sources, over):
     servers.dnsmasq(scene)
     rng, addresses = scene.rng, scene.clients(scene.between(*sources))
@@ -104,7 +104,7 @@ RESOLVERS = {
 }
 
 
-@scenario(cases=RESOLVERS, resident="client")
+@scenario(cases=RESOLVERS, pace=edits.stretched(10, 30), resident="client")
 def resolver(scene, alive, records):
     rng, (hosts, answering) = scene.rng, some_alive(scene, scene.between(300, 1500), alive)
     endpoints = [(host, 53) for host in answering[: len(answering) * 49 // 50]]

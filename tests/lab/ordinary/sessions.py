@@ -70,7 +70,7 @@ def mistyped_ssh(scene):
     if scene.in_turn(False, False, True):
         assert not logins.ssh(scene, port, user + "x", [password], "true")
     words = ["oops"] * scene.in_turn(1, 2, 0) + [password]
-    assert logins.ssh(scene, port, user, words, "for n in 1 2 3; do ls -l /; sleep 2; done", "-tt")
+    assert logins.ssh(scene, port, user, words, "for n in 1 2 3; do ls -l /usr; sleep 2; done", "-tt")
 
 
 @scenario()

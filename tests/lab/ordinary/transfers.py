@@ -4,6 +4,7 @@ import asyncio
 import struct
 
 from tests.lab.actors import clients, logins, servers, standins
+from tests.lab.captures import edits
 from tests.lab.catalogue import scenario
 from tests.lab.sandbox import WORK
 
@@ -84,7 +85,7 @@ RTP = {
 }
 
 
-@scenario(cases=RTP)
+@scenario(cases=RTP, pace=edits.hurried(13))
 def rtp(scene, senders, rates, size, both_ways):
     def packet(number):
         return struct.pack("!BBHII", 0x80, 0, number, number * 160, 7) + scene.rng.randbytes(size)
@@ -101,7 +102,7 @@ def game_server(scene):
     stream(scene, scene.port(27015), scene.between(8, 40), 20, move, 12, lambda data: data * 3)
 
 
-@scenario()
+@scenario(pace=edits.hurried(11))
 def udp_tunnel(scene):
     """Everything inside one pair of ports, as a VPN sends it."""
 

@@ -19,15 +19,16 @@ def all_answered(results):
     assert {status for statuses in results for status in statuses} - {404} == {200}
 
 
+FLASH_CROWD = {"flash-crowd": {"tls": False, "visitors": (700, 1200), "over": 12, "bursts": 1}}
 CROWDS = {
     "busy-web": {"tls": False, "visitors": (500, 1200), "over": 20, "bursts": 3},
     "busy-https": {"tls": True, "visitors": (200, 500), "over": 20, "bursts": 3},
-    "flash-crowd": {"tls": False, "visitors": (700, 1200), "over": 4, "bursts": 1},
     "quiet-https": {"tls": True, "visitors": (10, 60), "over": 20, "bursts": 0},
 }
 
 
-@scenario(cases=CROWDS)
+@scenario(cases=CROWDS, pace=edits.stretched(12, 20, 30))
+@scenario(cases=FLASH_CROWD, pace=edits.stretched(3, 5, 8))
 def browsers(scene, tls, visitors, over, bursts):
     """Each opens a few connections at once. Some go unused, some idle, some end in a reset."""
     port, rng = web_server(scene, tls, keepalive=scene.rng.choice([5, 60])), scene.rng
@@ -44,13 +45,13 @@ def browsers(scene, tls, visitors, over, bursts):
     all_answered(scene.perform(map(browse, scene.clients(scene.between(*visitors))), over, bursts))
 
 
-@scenario()
+@scenario(pace=edits.stretched(5, 10, 20))
 def beacon_endpoint(scene):
     """Thousands of clients that each make one tiny request, all alike."""
     port, request = web_server(scene), [clients.request("/health")]
     sources = scene.clients(scene.between(1500, 4000))
     visits = (clients.fetch(source, scene.server_ip, port, request) for source in sources)
-    all_answered(scene.perform(visits, scene.between(5, 25), bursts=2))
+    all_answered(scene.perform(visits, 20, bursts=2))
 
 
 def shared_addresses(scene, count):
