@@ -9,7 +9,7 @@ from typing import Any
 from config.errors import WeirError
 from config.responder import parse_network
 from responder import ruleset
-from responder.host import RULESET, Changes, run_tool
+from responder.host import RULESET, Changes, claim_firewall, run_tool
 from responder.ruleset import TABLE, Shape, addresses_of, shape_of
 from responder.target import Target
 
@@ -40,7 +40,9 @@ class Firewall:
         except WeirError as error:
             log.warning("bridged traffic will not be blocked, as this kernel cannot filter it (%s)", error)
         self._shapes: set[Shape] = set()
-        self.changes = Changes(*RULESET)
+        self._claim = claim_firewall()
+        self._changes = Changes(*RULESET)
+        self._disturbed = False
 
     def add(self, target: Target, seconds: float) -> bool:
         """The quick way, whose time does not grow with the blocks in force. False if it takes `replace`."""
@@ -56,6 +58,11 @@ class Firewall:
         self._apply([ruleset.table(family, timers) for family in self._families])
         self._shapes = {shape_of(target) for target in timers}
 
+    def was_disturbed(self) -> bool:
+        """Whether someone else has changed the ruleset since the last call. It misses one in the moment of our own."""
+        disturbed, self._disturbed = self._disturbed | self._changes.happened(), False
+        return disturbed
+
     def agrees_with(self, timers: Timers) -> bool:
         """Whether the kernel has our rules, and these targets and no others."""
         wanted = {(shape_of(target).name, addresses_of(target)): left for target, left in timers.items()}
@@ -68,7 +75,8 @@ class Firewall:
 
     def close(self) -> None:
         """The blocks stay, and the kernel ends each on time."""
-        self.changes.close()
+        self._changes.close()
+        self._claim.close()
 
     def _holds(self, family: str, wanted: _Elements) -> bool:
         listing = json.loads(run_tool("nft", "--json", "list", "table", family, TABLE))["nftables"]
@@ -81,7 +89,9 @@ class Firewall:
         )
 
     def _apply(self, scripts: list[str]) -> None:
+        self._disturbed |= self._changes.happened()
         run_tool("nft", "-f", "-", text="".join(scripts))
+        self._changes.happened()  # that was us
 
 
 def _objects(listing: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
@@ -89,7 +99,7 @@ def _objects(listing: list[dict[str, Any]], kind: str) -> list[dict[str, Any]]:
 
 
 def _timers(listing: list[dict[str, Any]]) -> _Elements:
-    timers = {}
+    timers: _Elements = {}
     for found in _objects(listing, "set"):
         if found["name"].startswith(("sources", "pairs")):
             timers |= {(found["name"], addresses): left for addresses, left in map(_timer, found.get("elem", ()))}

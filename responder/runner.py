@@ -49,7 +49,7 @@ class ResponderRunner(Runner):
         self._outbox = Outbox(links, settings.bus.storage, settings.bus.queue_megabytes, spool)
         self._storage = links.connect(zmq.DEALER, settings.bus.storage, immediate=True, sndhwm=1)
         self._alerts: Subscription | None = None
-        self._next_upkeep = self._next_mend = 0.0
+        self._next_upkeep = self._next_mend = self._next_routes = 0.0
         self._heard = time.monotonic()
         self._warned = False
         _announce(settings)
@@ -130,7 +130,7 @@ class ResponderRunner(Runner):
         responder = self._responder
         if responder.store:
             self._guard()
-            changed = responder.firewall and responder.firewall.changes.happened()
+            changed = responder.firewall and responder.firewall.was_disturbed()
             if changed or responder.failure or time.monotonic() >= self._next_mend:
                 self._next_mend = time.monotonic() + MEND_SECONDS
                 responder.mend(time.time())
@@ -143,8 +143,9 @@ class ResponderRunner(Runner):
             log.warning("storage does not answer at %s; check that it runs, and the keys", self._settings.bus.storage)
 
     def _guard(self) -> None:
-        if self._routes.happened():
+        if (began := time.monotonic()) >= self._next_routes and self._routes.happened():
             self._host_guarded = _host_guarded(self._settings)
+            self._next_routes = began + 10 * (time.monotonic() - began)  # a large table that churns must not stall us
         guarded = protected.from_resolver_files() | self._host_guarded | self._settings_guarded
         self._responder.guard(guarded, time.time())
 
@@ -184,7 +185,7 @@ def _announce(settings: Settings) -> None:
 
 
 def _claim(spool: Path) -> int:
-    """Two responders would each undo the other's blocks."""
+    """Two responders would spoil each other's records."""
     lock = open_private(spool, os.O_RDONLY)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

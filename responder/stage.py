@@ -57,7 +57,7 @@ class Responder:
         outcome: Outcome = "skipped"
         if isinstance(decision, Sentence):
             details = {"reason": alert.signature, "offence": decision.offence, "alert": alert.id}
-            key = f"{alert.store} event {alert.seq}"
+            key = f"{alert.store} event {alert.seq} {self._success}"
             if self._block(decision.target, now + decision.seconds, now, key=key, **details):
                 return
             outcome, decision = "failed", Skip(self.failure, for_now=True)
@@ -118,7 +118,7 @@ class Responder:
 
     def _obey_block(self, order: Order, now: float) -> bool:
         network, expires = parse_network(order.network or ""), order.time + order.seconds
-        details = {"key": f"{self.store} order {order.id}", "alert": order.alert, "order": order.id}
+        details = {"key": f"{self.store} order {order.id} {self._success}", "alert": order.alert, "order": order.id}
         if expires <= now:
             self._explain(network, "skipped", now, reason="its time was over when the responder heard", **details)
         elif why := protection(network, self.policy.guarded):

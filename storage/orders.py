@@ -6,7 +6,7 @@ from bus.blocks import Block, Briefing, CheckIn, Memory, Order
 from config.errors import WeirError
 from config.responder import MAX_BLOCK_SECONDS, Network, network_text, parse_network, touches
 from storage.alerts import get_alert
-from storage.blocks import ALIVE_SECONDS, list_blocks, list_responders
+from storage.blocks import ALIVE_SECONDS, known_responders, list_blocks, list_responders
 from storage.database import Database, fact
 from storage.events import seq_at
 from storage.health import STALE_SECONDS, list_sensors
@@ -25,7 +25,7 @@ def order_block(database: Database, address: str, seconds: float, reason: str = 
         raise WeirError(f"the reason is over {MAX_REASON} characters; shorten it")
     if alert is not None:
         get_alert(database, alert)
-    if not list_responders(database, time.time()):
+    if not known_responders(database, time.time()):
         raise WeirError("no responder has ever reported to this database; start one, or name its database with --db")
     return _add(database, "block", network, seconds, reason.strip() or "by hand", alert)
 
@@ -66,7 +66,7 @@ def await_order(database: Database, order: int, seconds: float = 5) -> list[Bloc
 def brief(database: Database, check_in: CheckIn, now: float) -> Briefing:
     """Note how a responder is, and tell it what it does not know."""
     store, memory = fact(database, "store"), None
-    known = next((other for other in list_responders(database, now) if other.name == check_in.responder), None)
+    known = next((other for other in known_responders(database, now) if other.name == check_in.responder), None)
     last_order = check_in.last_order
     if check_in.store != store:
         last_order = known.last_order if known else 0

@@ -157,8 +157,7 @@ def test_any_damage_to_the_tables_is_noticed(network, damage):
     assert not firewall.agrees_with(timers)
     timers[target("10.0.0.1")] = 100
     assert firewall.agrees_with(timers)
-    assert firewall.changes.happened()
-    assert not firewall.changes.happened()
+    assert not firewall.was_disturbed()
     host.firewall(damage)
-    assert firewall.changes.happened()
+    assert firewall.was_disturbed()
     assert not firewall.agrees_with(timers)

@@ -292,7 +292,8 @@ def test_switching_enforcement_off_lifts_the_blocks(service, how):
     else:
         stop(service.process)
         service.start()
-    wait_until(lambda: service.records(1)[0].lifted, "the record to say so")
+        assert service.records(2)[1].outcome == "would-block"  # its alert is still fresh
+    wait_until(lambda: service.records(1)[0].status(time.time()) == "lifted", "the record to say so")
     assert service.kernel() == ""
 
 
@@ -302,6 +303,10 @@ def test_it_says_what_it_lacks_and_leaves_nothing_behind(service):
     assert powerless.returncode == 1 and "CAP_NET_ADMIN" in powerless.stderr and service.kernel() == ""
     service.start("--enforce")
     assert "another responder" in guard.run(*WEIR, "responder", check=False).stderr
+    elsewhere = write_settings(service.folder / "other/weir.toml", storage={"database": "alerts.db"})
+    assert (
+        "enforces on this host" in guard.run(*WEIR, "responder", "--enforce", "--config", elsewhere, check=False).stderr
+    )
 
 
 def test_a_gateway_takes_alerts_and_orders_over_curve(network, tmp_path, capsys):
