@@ -5,6 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/base
 	$(BIN)/weir demo
+	@echo "To judge these alerts and see their packets in a browser: $(BIN)/weir web"
 
 test: .venv/dev
 	$(BIN)/pytest

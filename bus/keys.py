@@ -23,8 +23,8 @@ AUDIENCES = ("subscribers", "stages")
 
 def make_keys(folder: Path) -> Path:
     """Make a host's pair, unless it has one. Returns the public file, which is for other hosts."""
+    make_folder(folder)
     for audience in AUDIENCES:
-        make_folder(folder)
         (folder / audience).mkdir(exist_ok=True)
     secret = folder / "host.key_secret"
     if not secret.exists():

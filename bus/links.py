@@ -14,6 +14,8 @@ from config.errors import WeirError
 from config.places import make_folder, open_private, private_mode
 
 if TYPE_CHECKING:
+    from zmq.auth.thread import ThreadAuthenticator
+
     from bus.keys import Keys
 
 Socket = zmq.Socket[bytes]
@@ -34,8 +36,7 @@ class Links:
         self._context: zmq.Context[Socket] = zmq.Context()
         self._sockets: list[Socket] = []
         self._cleanup = ExitStack()
-        self._stop_authenticator = lambda: None
-        self._authenticating = False
+        self._authenticator: ThreadAuthenticator | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -43,7 +44,8 @@ class Links:
     def __exit__(self, *_error: object) -> None:
         for socket in self._sockets:
             socket.close()
-        self._stop_authenticator()
+        if self._authenticator:
+            self._authenticator.stop()
         self._context.term()
         self._cleanup.close()
 
@@ -129,14 +131,14 @@ class Links:
 
     def _authenticate(self) -> None:
         """Without an authenticator, running before the socket is bound, CURVE lets in any key."""
-        if not self._authenticating:
+        if not self._authenticator:
             from zmq.auth.thread import ThreadAuthenticator  # brings in asyncio, which is slow to import
 
             authenticator = ThreadAuthenticator(self._context)
             for audience in ("subscribers", "stages"):
                 authenticator.configure_curve_callback(audience, self._keys)
             authenticator.start()
-            self._authenticating, self._stop_authenticator = True, authenticator.stop
+            self._authenticator = authenticator
 
 
 def history_endpoint(publish: str) -> str:

@@ -46,9 +46,17 @@ class _Stream:
 
     position: int | None = None
     start: int = 0
+    """Where we joined, if we did not ask for the past."""
     held: dict[int, Message] = field(default_factory=dict)
     """Alerts that came after a gap."""
     repeats: set[int] = field(default_factory=set)
+
+    def wants_repeat(self, seq: int) -> bool:
+        """A capture that was stored before we joined is being replayed again. Each of its alerts is news, once."""
+        if seq > self.start or seq in self.repeats:
+            return False
+        self.repeats.add(seq)
+        return True
 
 
 class Subscription:
@@ -58,7 +66,6 @@ class Subscription:
         self._live = links.connect(zmq.SUB, endpoint, rcvhwm=MAX_HELD)
         self._live.subscribe(b"")
         self._history = links.connect(zmq.DEALER, history_endpoint(endpoint), immediate=True, sndhwm=1)
-        self._from_now = since is None
         self._streams = {store: _Stream(since)}
         self.store = store
         self._began = self._heard = time.monotonic()
@@ -123,8 +130,7 @@ class Subscription:
                 stream.held[place.seq] = message
             if not self._asking:
                 self._next_ask = 0
-        elif self._from_now and place.seq <= stream.start and place.seq not in stream.repeats:
-            stream.repeats.add(place.seq)  # a capture that was stored before we began is being replayed again
+        elif stream.wants_repeat(place.seq):
             yield message
 
     def _take_history(self, frames: list[bytes]) -> Iterator[Message]:
@@ -155,8 +161,7 @@ class Subscription:
                 return
             message = stream.held.pop(seq)
             if stream.position is not None and seq <= stream.position:
-                if self._from_now and seq <= stream.start and seq not in stream.repeats:
-                    stream.repeats.add(seq)
+                if stream.wants_repeat(seq):
                     yield message
                 continue
             if stream.position is not None and seq > stream.position + 1:

@@ -14,7 +14,7 @@ from config.errors import WeirError
 from config.places import SERVICE_CONFIG, SERVICE_PLACES, service_is_here
 from config.settings import Settings, load_settings
 from console.progress import erase_progress
-from console.terminal import printable
+from console.terminal import discard_output, printable
 
 
 class Command(NamedTuple):
@@ -122,7 +122,7 @@ def run(words: list[str]) -> int:
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # as under `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         return 128 + signal.SIGPIPE
     except (WeirError, OSError) as error:
         print(f"weir: error: {printable(str(error))}", file=sys.stderr)

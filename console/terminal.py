@@ -1,5 +1,7 @@
 """Text for a person at a terminal."""
 
+import os
+import sys
 import time
 from collections.abc import Iterable, Sequence
 
@@ -7,6 +9,11 @@ from collections.abc import Iterable, Sequence
 def printable(text: str) -> str:
     """Text from a file or the wire, with nothing left in it that a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def discard_output() -> None:
+    """For when the reader of standard output has gone: what is still buffered must not fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def clock(seconds: float) -> str:

@@ -14,7 +14,7 @@ from config.settings import Settings
 from sensor.capture.live import LiveCapture, check_filter
 from sensor.evidence.sampling import Sample
 from sensor.jit import Array, zeros
-from sensor.packet import PACKET, Block
+from sensor.packet import PACKET, SECOND, SYN, TCP, Block
 from sensor.runner import LAYOUT, SensorRunner
 from sensor.stage import Sensor
 
@@ -25,9 +25,12 @@ TICK_SECONDS = 0.15
 
 
 def warm_up(settings: SensorSettings) -> None:
-    """Compile the kernels now, not while the ring fills."""
+    """Take one connection through every kernel, so that they compile now and not while the ring fills."""
     sensor = Sensor(settings, keep=lambda _sample: None)
-    list(sensor.process(Block(np.zeros(1, np.uint8), zeros(1, PACKET), 0)))
+    packets = zeros(1, PACKET)
+    packets["time"], packets["proto"], packets["tcp_flags"], packets["ip_id"] = SECOND, TCP, SYN, 1
+    packets["src"]["low"], packets["dest"]["low"], packets["src_port"], packets["dest_port"] = 1, 2, 40000, 80
+    list(sensor.process(Block(np.zeros(1, np.uint8), packets, SECOND)))
     list(sensor.finish())
 
 

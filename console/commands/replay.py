@@ -1,6 +1,8 @@
 """`weir replay`"""
 
 import logging
+import os
+import signal
 import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
@@ -12,6 +14,7 @@ from console.alert_text import plural
 from console.pipeline.replay import replay
 from console.progress import erase_progress
 from console.summary import summarise
+from console.terminal import discard_output
 from storage.eve import Alert
 
 log = logging.getLogger("weir")
@@ -69,7 +72,11 @@ class _Printer:
             self._open.discard(alert.id)
             self._classes[alert.incident.attack_class] += 1
             erase_progress()
-            print(alert_text.json_line(alert) if self._as_json else alert_text.summary(alert) + "\n", flush=True)
+            try:
+                print(alert_text.json_line(alert) if self._as_json else alert_text.summary(alert) + "\n", flush=True)
+            except BrokenPipeError:  # as under `| head`: stop in good order, so that no stored incident stays open
+                discard_output()
+                os.kill(os.getpid(), signal.SIGTERM)
         elif self._announce and alert.id not in self._open:
             self._open.add(alert.id)
             log.info("Began: %s", alert_text.headline(alert))

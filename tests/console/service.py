@@ -70,10 +70,10 @@ class Service(Network):
                 address.unlink(missing_ok=True)
                 waiting[command] = stack.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
                 waiting[command].bind(str(address))
-                environment = os.environ | {"NOTIFY_SOCKET": str(address)}
+                environment = os.environ | {"NOTIFY_SOCKET": str(address), "PYTHONUNBUFFERED": "1"}
                 log = stack.enter_context(open(self.folder / f"{command}.log", "a"))
                 words = (WEIR, command, "--config", self.config)
-                self.processes[command] = self.server.start(*words, env=environment, stderr=log)
+                self.processes[command] = self.server.start(*words, env=environment, stdout=log, stderr=log)
             for command, manager in waiting.items():
                 self._await_readiness(command, manager)
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from config.settings import load_settings
 from console.pipeline import DEMO_CAPTURE
 from storage.database import open_database
 from storage.rules import add_rule
+from tests.conftest import require
 from tests.console.running import WEIR, events, weir
 from tests.demo_capture import FILES, GUESSER, SCANNER, WEB, Office, demo_pcap
 from tests.lab.captures.capture import Capture
@@ -102,6 +104,20 @@ def test_each_gives_what_separate_replays_give(scan, tmp_path):
     apart = "".join(weir("replay", capture, "--json").stdout for capture in (scan, DEMO_CAPTURE))
     together = weir("replay", "--each", tmp_path, "--json").stdout
     assert sorted(together.splitlines()) == sorted(apart.splitlines()) != []
+
+    require(find_spec("distributed"), "install the extra [cluster]")
+    from distributed import LocalCluster
+
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+        assert weir("replay", "--each", tmp_path, "--json", "--scheduler", cluster.scheduler_address).stdout == together
+
+
+def test_a_reader_that_goes_away_leaves_no_incident_open(start):
+    replay = start(WEIR, "demo")
+    replay.stdout.close()
+    assert "Traceback" not in replay.stderr.read()
+    assert {event["weir"]["state"] for event in events(weir("alerts", "list", "--json").stdout)} == {"closed"}
 
 
 def test_speed_paces_and_ctrl_c_keeps_what_was_found(start):

@@ -50,10 +50,13 @@ def test_no_alert_is_lost_or_doubled_when_each_stage_is_killed(service):
     service.stop_and_audit()
 
 
-def test_run_reports_reloads_and_flushes_on_sigterm(service):
+def test_run_reports_reloads_and_flushes_on_sigterm(service, monkeypatch):
+    monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")  # it prints a line for each kernel that it loads or compiles
     subscriber = service.subscribe("--stats")
     service.start("run")
+    until_ready = service.log("run")
     service.await_alert(service.scan())
+    assert "[cache]" in until_ready and "[cache]" not in service.log("run").removeprefix(until_ready)
     wait_until(lambda: health(service)["counters"].get("connections", 0) >= 200, "the counters")
     status = json.loads(service.weir("status", "--json").stdout)
     assert status["healthy"] and status["open"] >= 1 and status["sensors"][0]["counters"]["packets"] >= 400
