@@ -50,9 +50,9 @@ def ranking(trials: Sequence[Trial]) -> Table:
         shares = [scores.accuracy, scores.false_positive_rate, *(scores.per_class[name].recall for name in CLASSES[1:])]
         costs = [f"{scores.cost:.4f}", f"{blind.cost:.4f}"]
         rows.append(
-            [trial.name, str(len(trial.features)), *costs, *map(percent, shares), f"{trial.training_seconds:.1f}"]
+            [trial.name, str(len(trial.features)), *costs, *map(percent, shares), f"{trial.training_seconds:.1f} s"]
         )
-    return Table([*header, *(f"{name} recall" for name in CLASSES[1:]), "training s"], rows)
+    return Table([*header, *(f"{name} recall" for name in CLASSES[1:]), "training"], rows)
 
 
 def caveat(evaluation: Evaluation) -> str:

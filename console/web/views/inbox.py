@@ -15,7 +15,7 @@ from storage.eve import Alert, alert_event
 from storage.search import parse_search
 from storage.trends import sensor_names
 
-PAGE_ROWS = 25
+PAGE_ROWS = 20
 MAX_ROWS = 1000
 TABS = {"none": "To judge", "true": "True", "false": "False", "all": "All"}
 _FILTERS = ("q", "class", "sensor", "state", "order", "mark")
