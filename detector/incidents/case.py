@@ -84,6 +84,7 @@ class Reporter:
             connections=int(suspect["connections"]),
             source_proven=bool(suspect["proven"]) and src_ip is not None,
             source_is_peer=bool(suspect["was_peer"]),
+            source_only_answered=bool(suspect["only_answered"]),
             probability=round(probability, 4),
             cost_if_ignored=round(probability * cost_of_miss, 4),
             model=self.model.name,

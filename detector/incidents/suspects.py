@@ -22,6 +22,7 @@ SUSPECT = np.dtype(
         *RECYCLED,  # pinned while its incident is open
         ("proven", "?"),
         ("was_peer", "?"),
+        ("only_answered", "?"),
         ("got_in", "?"),
         ("merged", "?"),  # it stands for all hosts that came when too many incidents were open
         ("serial", "i8"),
@@ -55,7 +56,7 @@ def start_case(suspect: Row, record: Row, label: Row, serial: int) -> None:
     copy_address(suspect.host, target_of(record) if label.per_target else actor_of(record))
     suspect.first_seen = suspect.last_seen = record.start
     suspect.updated, suspect.was_peer = record.time, record.known_peer
-    suspect.proven = suspect.got_in = False
+    suspect.proven, suspect.got_in, suspect.only_answered = False, False, True
     suspect.evidence = suspect.witness_odds = 0
     suspect.records = suspect.connections = suspect.other_votes = suspect.service_votes = suspect.proto_votes = 0
     for index in range(len(suspect.label_weights)):
@@ -74,12 +75,15 @@ def add_evidence(suspect: Row, record: Row, label: Row, odds: float) -> None:
     if suspect.other_votes == 0:
         copy_address(suspect.other, other)
         if label.per_target:
-            suspect.proven, suspect.was_peer = False, record.known_peer
+            suspect.proven, suspect.was_peer, suspect.only_answered = False, record.known_peer, True
     agrees = same_address(suspect.other, other)
+    by_suspected_source = agrees or not label.per_target
+    if by_suspected_source:
+        suspect.only_answered &= record.is_answer
     suspect.other_votes += 1 if agrees else -1
     suspect.service, suspect.service_votes = vote(suspect.service, suspect.service_votes, target_port(record))
     suspect.proto, suspect.proto_votes = vote(suspect.proto, suspect.proto_votes, np.int64(record.proto))
-    if record.handshake and (label.trust_tunnels or not record.tunnelled) and (agrees or not label.per_target):
+    if record.handshake and (label.trust_tunnels or not record.tunnelled) and by_suspected_source:
         # Forged probes in a client's name must not be proven by that client's own, real connections.
         suspect.proven |= label.needs_handshake or (record.src_bytes == 0 and not suspect.was_peer)
 
