@@ -33,6 +33,7 @@ KINDS = {
     "root-shell": Kind("u2r", "Root shell", 1900301, "T1059.004", 3600, needs_handshake=True),
     "u2r": Kind("u2r", "Privilege escalation", 1900399, "T1068", 3600, needs_handshake=True),
     "anomaly": Kind("anomaly", "Unusual traffic", 1900901, "", 3600),
+    "target-anomaly": Kind("anomaly", "Unusual traffic to a host", 1900902, "", 3600, per_target=True),
 }
 
 CATEGORIES = {

@@ -27,6 +27,7 @@ _DEEDS = {
     "root-shell": "showed signs of a root shell on",
     "u2r": "tried to gain privileges on",
     "anomaly": "had unusual traffic with",
+    "target-anomaly": "sent unusual traffic to",
 }
 
 OUTCOMES = {

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from detector.models.scorers import Array, Scorer, demand
-from sensor.record import COLUMN, FEATURES
+from sensor.record import COLUMN, FEATURES, feature_matrix
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,10 @@ class Model:
         if not len(X):
             return np.zeros((0, len(self.labels)), np.float32)
         return self.scorer.probabilities(X).astype(np.float32, copy=False)
+
+    def score(self, records: Array) -> Array:
+        """The same for a batch of records."""
+        return self.probabilities(feature_matrix(records))
 
     def explain(self, row: Array, label: int) -> list[int]:
         """The columns of one row that moved the model towards a label, weightiest first."""
