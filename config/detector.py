@@ -8,6 +8,8 @@ from msgspec import Meta, Struct, field
 
 from config.sensor import Seconds, TableSize
 
+DEFAULT_MODEL = "modern"
+
 
 class Suppression(Struct, frozen=True, forbid_unknown_fields=True):
     """Traffic that must not alert. A rule matches when all that it names does."""
@@ -30,7 +32,8 @@ class Suppression(Struct, frozen=True, forbid_unknown_fields=True):
 class DetectorSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """How connection records become incidents."""
 
-    model: Annotated[str, Meta(description="A model file, or a bundled model: modern or nsl-kdd.")] = "nsl-kdd"
+    model: Annotated[str, Meta(description="A model file, or a bundled model: modern or nsl-kdd.")] = "modern"
+    site: Annotated[str, Meta(description="What modern has learned here; site.json in the state folder if empty.")] = ""
     base_rate: Annotated[
         float, Meta(gt=0, le=1, description="The odds of an attack before any evidence, relative to training.")
     ] = 0.001
