@@ -21,8 +21,9 @@ from config.storage import StorageSettings
 from config.web import WebSettings
 
 MAX_FILE_BYTES = 1 << 20
+STATE_FILES = {"storage.database": "alerts.db", "web.token_file": "web.token", "detector.site": "site.json"}
 
-_PATH_SETTINGS = ("storage.database", "storage.eve_log", "bus.keys", "web.token_file")
+_PATH_SETTINGS = ("storage.database", "storage.eve_log", "bus.keys", "web.token_file", "detector.site")
 _HINTS = {
     "datetime": "; write it as 2030-01-01T00:00:00Z",
     "Expected `array`, got `str`": '; write it in brackets, as ["a", "b"]',
@@ -65,7 +66,7 @@ def load_settings(
 
 def _local_defaults(places: Places) -> dict[str, str]:
     sockets = {f"bus.{link}": f"ipc://{places.runtime / link}.sock" for link in ("records", "storage", "publish")}
-    files = {"storage.database": str(places.state / "alerts.db"), "web.token_file": str(places.state / "web.token")}
+    files = {setting: str(places.state / name) for setting, name in STATE_FILES.items()}
     return {"name": os.uname().nodename, **files, **sockets}
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from config.errors import WeirError
 from config.places import SERVICE_CONFIG, SERVICE_PLACES, service_is_here
-from config.settings import Settings, load_settings
+from config.settings import STATE_FILES, Settings, load_settings
 from console.progress import erase_progress
 from console.terminal import discard_output, printable
 
@@ -30,6 +30,7 @@ COMMANDS = {
     "alerts": Command("list, show and judge stored alerts", service=True),
     "web": Command("serve the console for the browser", service=True),
     "suppress": Command("list, add and remove rules that silence harmless traffic", service=True),
+    "site": Command("retrain with your marks, learn a baseline for anomalies, or roll back", service=True),
     "subscribe": Command("print alerts as they are published", service=True),
     "blocks": Command("list blocks, and add or remove one by hand", service=True),
     "status": Command("say how the sensors and storage are doing", service=True),
@@ -91,6 +92,8 @@ def read_settings(arguments: Namespace) -> Settings:
     overrides = {name: value for name, value in vars(arguments).items() if "." in name and value is not None}
     if COMMANDS[arguments.command].service and (path == SERVICE_CONFIG or (path is None and service_is_here())):
         return load_settings(SERVICE_CONFIG, overrides, SERVICE_PLACES)
+    if path is None and service_is_here():  # a replay on this host should judge as its service does
+        overrides["detector.site"] = str(SERVICE_PLACES.state / STATE_FILES["detector.site"])
     return load_settings(path, overrides)
 
 
@@ -133,7 +136,7 @@ def run(words: list[str]) -> int:
 
 def main() -> NoReturn:
     start_logging()
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     gc.set_threshold(50_000)  # at the default of 700, collecting takes a tenth of the time that imports do
     words = sys.argv[1:]
     if {"demo", "replay", "flows", "run", "sensor", "detector"} & set(words[:1]):

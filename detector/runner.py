@@ -16,20 +16,24 @@ from bus.loop import Change, Runner
 from bus.messages import BatchHeader, Finding
 from bus.outbox import Outbox
 from bus.vitals import Vitals
-from config.detector import Suppression
+from config.detector import DEFAULT_MODEL, Suppression
 from config.settings import Settings
-from detector.models import Model, load_model
+from detector.models import Model
+from detector.site.following import Follower
+from detector.site.model import model_in_force, taught
 from detector.stage import Detector
+from sensor.connections.clock import END_OF_TIME
 from sensor.evidence.collector import Collector
 from sensor.evidence.sampling import Sample
 from sensor.jit import Array
-from sensor.record import RECORD
+from sensor.record import FEATURES, RECORD, ConnState, feature_matrix
 from sensor.runner import LAYOUT, SOCKET_QUEUE
 
 log = logging.getLogger("weir")
 
 HEALTH_SECONDS = 2
 _ROW = np.dtype((np.record, RECORD))
+_CEILINGS = np.array([len(feature.categories) or np.inf for feature in FEATURES], np.float32)
 
 
 def with_rules(settings: Settings, rules: tuple[Suppression, ...]) -> Settings:
@@ -46,6 +50,16 @@ def decode_batch(header_bytes: bytes, payload: memoryview) -> tuple[BatchHeader,
     return header, np.require(np.frombuffer(payload, _ROW), requirements=["ALIGNED", "WRITEABLE"])
 
 
+def check_records(records: Array) -> None:
+    """The sensor reads hostile bytes, so what it sends from another process must not be able to stop the detector."""
+    features = feature_matrix(records)
+    timely = all(((records[n] >= 0) & (records[n] <= END_OF_TIME)).all() for n in ("time", "began", "start", "end"))
+    if not (
+        timely and ((features >= 0) & (features < _CEILINGS)).all() and (records["conn_state"] < len(ConnState)).all()
+    ):
+        raise ValueError("a record has an impossible value")
+
+
 class DetectorRunner(Runner):
     """For replay: it waits for storage."""
 
@@ -54,7 +68,7 @@ class DetectorRunner(Runner):
     def __init__(self, links: Links, settings: Settings, outbox: Outbox | None = None) -> None:
         self._batches = links.bind(zmq.PULL, settings.bus.records, rcvhwm=SOCKET_QUEUE)
         self._outbox = Outbox(links, settings.bus.storage, patience=float("inf")) if outbox is None else outbox
-        self._settings, self._model = settings, load_model(settings.detector.model)
+        self._settings, self._model = settings, model_in_force(settings.detector)
         self._detector = Detector(self._model, settings)
         self._evidence = Collector(settings.evidence)
         self._rules: tuple[Suppression, ...] = ()
@@ -90,6 +104,8 @@ class DetectorRunner(Runner):
             if header.sampled:
                 self._evidence.add(Sample(header.sampled, records))
                 return None
+            if len(records) and not self._settings.bus.records.startswith("inproc:"):
+                check_records(records)
         except (ValueError, RecursionError) as error:
             self._rejected += 1
             if self._rejected == 1:
@@ -98,8 +114,11 @@ class DetectorRunner(Runner):
         if self._outbox.rules not in (None, self._rules):
             self._rules = self._outbox.rules or ()
             self._configure(self._model, self._settings)
-        self._report(self._detector.process(records, header.time))
+        self._detect(records, header.time)
         return header
+
+    def _detect(self, records: Array, now: int) -> None:
+        self._report(self._detector.process(records, now))
 
     def _configure(self, model: Model, settings: Settings) -> None:
         self._model, self._settings = model, settings
@@ -121,18 +140,42 @@ class LiveDetectorRunner(DetectorRunner):
         super().__init__(links, settings, Outbox(links, settings.bus.storage, settings.bus.queue_megabytes, spool))
         _warm_up(self._model, settings)
         self._evidence.warm_up()
+        log.info("Detecting with the model %s.", self._model.name)
         self._started = self._next_health = time.monotonic()
         self._vitals = Vitals(settings.name, self._run, self._started)
+        self._follower = Follower(settings.detector.site)
 
     def step(self) -> bool:
         if time.monotonic() >= self._next_health:
+            self._follow_site()
             self._report_health()
         return super().step()
 
+    def finish(self) -> None:
+        super().finish()
+        self._follower.close()
+
     def prepare(self, settings: Settings) -> Change:
-        model, settings = load_model(settings.detector.model), replace(settings, name=self._settings.name)
+        model, settings = model_in_force(settings.detector), replace(settings, name=self._settings.name)
         _warm_up(model, settings)
         return lambda: self._configure(model, settings)
+
+    def _follow_site(self) -> None:
+        if self._settings.detector.model != DEFAULT_MODEL:
+            return
+        if self._follower.path != self._settings.detector.site:
+            self._follower.close()
+            self._follower = Follower(self._settings.detector.site)
+        if (version := self._follower.look(time.monotonic())) is not None:
+            model = taught(version)
+            if model.name != self._model.name:
+                log.info("Detecting with the model %s.", model.name)
+            self._configure(model, self._settings)
+
+    def _detect(self, records: Array, now: int) -> None:
+        super()._detect(records, now)
+        if self._settings.detector.model == DEFAULT_MODEL:
+            self._follower.add(records)
 
     def _report_health(self) -> None:
         now = time.monotonic()

@@ -51,9 +51,9 @@ def run(arguments: Namespace, settings: Settings) -> int:
 
 def _check_settings(settings: Settings) -> Finding:
     """Loading them has checked all but the model and the filter."""
-    from detector.models import load_model
+    from detector.site.model import model_in_force
 
-    model = load_model(settings.detector.model)
+    model = model_in_force(settings.detector)
     if settings.sensor.filter.strip():
         from sensor.capture.live import check_filter
 

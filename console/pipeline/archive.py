@@ -10,8 +10,6 @@ from queue import Empty, Queue
 from threading import Thread
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from bus.incident import Incident
 from bus.links import Links
 from bus.loop import Runner, serve
@@ -21,9 +19,10 @@ from config.errors import WeirError
 from config.settings import Settings
 from console.pipeline.replay import Outcome, in_process
 from console.progress import progress_bar
-from detector.models import load_model
+from detector.models import Model
 from detector.parallel import run_jobs
 from detector.runner import with_rules
+from detector.site.model import model_in_force
 from detector.stage import Detector
 from sensor.capture.archive import find_captures
 from sensor.capture.files import CaptureFiles
@@ -46,9 +45,9 @@ class Result(NamedTuple):
     error: str = ""
 
 
-def examine(settings: Settings, path: str) -> Result:
+def examine(model: Model, settings: Settings, path: str) -> Result:
     """One job. A file that cannot be read must not cost the rest of the archive, so its error is a result."""
-    detector, evidence = Detector(load_model(settings.detector.model), settings), Collector(settings.evidence)
+    detector, evidence = Detector(model, settings), Collector(settings.evidence)
     sensor = Sensor(settings.sensor, keep=evidence.add if settings.evidence.packets else None)
     findings: list[Finding] = []
 
@@ -114,15 +113,10 @@ def replay_each(
     paths: list[str], settings: Settings, show: Callable[[Alert], None], workers: int | None, scheduler: str | None
 ) -> Outcome:
     files = [os.path.abspath(capture.path) for capture in find_captures(paths)]
-    load_model(settings.detector.model)  # fail once, here, and not in every job
-    if os.path.isfile(settings.detector.model):  # a worker may have another working folder
-        settings = replace(
-            settings, detector=replace(settings.detector, model=os.path.abspath(settings.detector.model))
-        )
-    settings = in_process(settings)
+    model, settings = model_in_force(settings.detector), in_process(settings)
     with open_database(settings.storage.database, create=True) as database, Links(settings.bus.keys) as links:
         storage = ReplayStorage(links, settings, database, show)
-        job = partial(examine, with_rules(settings, tuple(list_rules(database).values())))
+        job = partial(examine, model, with_rules(settings, tuple(list_rules(database).values())))
         outbox = Outbox(links, settings.bus.storage, megabytes=float("inf"), patience=float("inf"))
         collector = _Collector(outbox, run_jobs(job, files, workers, scheduler))
         with progress_bar(lambda: (collector.done, len(files)), "captures", 1) as tick:

@@ -31,9 +31,7 @@ def sensor(links: Links, settings: Settings) -> Iterator[Runner]:
 def detector(links: Links, settings: Settings) -> Iterator[Runner]:
     from detector.runner import LiveDetectorRunner
 
-    runner = LiveDetectorRunner(links, settings)
-    log.info("Detecting with the model %s.", settings.detector.model)
-    yield runner
+    yield LiveDetectorRunner(links, settings)
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 from config.settings import Settings
 from console.web.guard import Guard
 from console.web.rendering import failure
-from console.web.views import blocks, inbox, incident, overview, packets, rules
+from console.web.views import blocks, inbox, incident, learning, overview, packets, rules
 from console.web.visit import endpoint
 
 READS = {
@@ -24,12 +24,14 @@ READS = {
     "/alerts/{alert}/evidence.pcapng": packets.download,
     "/blocks": blocks.page,
     "/rules": rules.page,
+    "/learning": learning.page,
     "/api/status": overview.data,
     "/api/alerts": inbox.data,
     "/api/alerts/{alert}": incident.data,
     "/api/alerts/{alert}/evidence.pcapng": packets.download,
     "/api/blocks": blocks.data,
     "/api/rules": rules.data,
+    "/api/learning": learning.data,
 }
 
 ACTIONS = {
@@ -38,6 +40,11 @@ ACTIONS = {
     "/blocks/remove": blocks.remove,
     "/rules": rules.add,
     "/rules/{rule}/remove": rules.remove,
+    "/learning/retrain": learning.retrain,
+    "/learning/baseline": learning.baseline,
+    "/learning/cancel": learning.cancel,
+    "/learning/forget": learning.forget,
+    "/learning/rollback": learning.roll_back,
 }
 """Each is also under /api, where it answers with JSON."""
 

@@ -1,6 +1,7 @@
 """One request as a view sees it: what was asked, and a database connection of its own."""
 
 import time
+from argparse import ArgumentTypeError
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -15,6 +16,7 @@ from starlette.responses import RedirectResponse, Response
 
 from config.errors import WeirError
 from config.settings import Settings
+from console.commands.blocks import duration
 from console.web.rendering import as_json, html, local_path, wants_json
 from storage.alerts import count_by_mark, get_alert
 from storage.database import Database, open_database
@@ -44,6 +46,12 @@ class Visit:
         if text and not (text.isdecimal() and len(text) <= 18):
             raise WeirError(f"{name} must be a whole number of at most 18 digits")
         return int(text) if text else None
+
+    def seconds(self, name: str, default: str) -> float:
+        try:
+            return duration(self.fields.get(name) or default)
+        except ArgumentTypeError as error:
+            raise WeirError(str(error)) from None
 
     def alert(self) -> Alert:
         """The one that the path names."""

@@ -1,14 +1,11 @@
 """Blocks: those in force, those that would have been made, and blocking by hand."""
 
-from argparse import ArgumentTypeError
-
 from starlette.responses import Response
 
 from bus.blocks import Block
-from config.errors import WeirError
 from config.responder import parse_network, touches
 from console.alert_text import plural
-from console.commands.blocks import block_json, duration
+from console.commands.blocks import block_json
 from console.web.rendering import as_json
 from console.web.visit import Visit
 from storage.blocks import list_blocks, list_responders
@@ -39,10 +36,7 @@ def data(visit: Visit) -> Response:
 
 def add(visit: Visit) -> Response:
     address, reason = visit.fields.get("address", ""), visit.fields.get("reason", "")
-    try:
-        seconds = duration(visit.fields.get("for") or "1h")
-    except ArgumentTypeError as error:
-        raise WeirError(str(error)) from None
+    seconds = visit.seconds("for", "1h")
     made = await_order(visit.database, order_block(visit.database, address, seconds, reason, visit.number("alert")))
     return visit.done(f"Blocked {address}.", blocks=[block_json(block) for block in made])
 
