@@ -155,9 +155,10 @@ def scope(lesson: Lesson) -> str:
 
 
 def sizes(lesson: Lesson) -> str:
-    """Those that are most out of the ordinary."""
+    """Those that are most out of the ordinary, each over its shortest span."""
     slack = dict(zip(gauges.NAMES, gauges.SLACK, strict=True))
-    names = sorted(lesson.sizes.keys() & slack.keys(), key=lambda name: (-lesson.sizes[name] / slack[name], name))
+    shortest = {name.rpartition("_")[0]: name for name in reversed(gauges.NAMES) if name in lesson.sizes}
+    names = sorted(shortest.values(), key=lambda name: -lesson.sizes[name] / slack[name])
     sign = "≤" if lesson.harmless else "≥"
     return ", ".join(f"{name} {sign} {lesson.sizes[name]:,.0f}" for name in names[:SIZES_SHOWN])
 

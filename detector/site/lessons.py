@@ -2,7 +2,7 @@
 
 An expert's odds only grow with the size of a pattern, so no training can make it spare a large harmless one and still
 find a smaller attack. A lesson can, because it also looks at the protocol, the port and, if it must, the hosts. It
-ends at about twice the size that was marked, so the same host cannot hide a larger attack behind it.
+ends a little above the size that was marked, so the same host cannot hide a larger attack behind it.
 """
 
 from ipaddress import ip_address
@@ -19,7 +19,7 @@ from detector.site.rows import ANY_PORT, Rows, halves
 from sensor.features.kdd import PROTOCOLS
 from sensor.record import COLUMN, FEATURES
 
-MARGIN, SLACK = 2.0, 2.0
+MARGIN, SLACK = 2.5, 2.0
 """An incident's examples thin out by halves, so its last one may show only half of its size."""
 TELLING_GAUGES = 3
 
@@ -66,19 +66,18 @@ class Lesson(Struct, frozen=True, kw_only=True):
 
 def harmless_lesson(alert: int, incident: Incident, rows: Rows, kinds: tuple[str, ...], columns: Array) -> Lesson:
     """For the incident's own hosts. `columns` are the features that can matter."""
-    ran_its_course = incident.time - incident.last_seen >= KINDS[incident.kind].quiet_seconds - 60
     sizes = {}
     for column, peak in zip(columns, rows.X[:, columns].max(axis=0).tolist(), strict=True):
         name = FEATURES[column].name
-        if name.startswith(_RUNNING_TOTALS) and not ran_its_course:
-            peak = gauges.projected(name, peak, incident.last_seen - incident.first_seen)
+        if name.startswith(_RUNNING_TOTALS):
+            peak = gauges.projected(name, peak, incident.time - incident.first_seen)
         if peak:
             sizes[name] = float(round(MARGIN * peak + SLACK))
     return _lesson(alert, incident, rows, True, kinds, sizes)
 
 
 def attack_lesson(alert: int, incident: Incident, rows: Rows) -> Lesson | None:
-    """From half the size of the incident's most remarkable connection. None if none is remarkable."""
+    """From under half the size of the incident's most remarkable connection. None if none is remarkable."""
     shown = gauges.readings(rows.X) / gauges.SLACK
     row = shown.max(axis=1).argmax()
     telling = [gauge for gauge in np.argsort(-shown[row])[:TELLING_GAUGES] if shown[row, gauge] > 1]

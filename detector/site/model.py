@@ -64,10 +64,15 @@ class SiteModel(Model):
         return [int(gauges.COLUMNS[gauge]) for gauge in np.argsort(-excess)[: max(1, (excess > 1).sum())]]
 
     def teach(self, study: Study, records: Array) -> None:
-        """Add a batch to a study. This model must have no baseline, or it would hide what is new."""
-        probabilities = self.score(records)
-        floods = [class_of(label) == "dos" for label in self.labels]
-        study.add(records, probabilities[:, 0] >= UNSUSPECTED, probabilities[:, floods].sum(axis=1) > 0.5)
+        """Add a batch to a study. This model must have no baseline, or it would hide what is new.
+
+        What was marked false stays out too: its lesson excuses it, and need not excuse every other host.
+        """
+        rows, probabilities = Rows.of_records(records), self.probabilities(feature_matrix(records))
+        unsuspected = probabilities[:, 0] >= UNSUSPECTED
+        flooding = probabilities[:, [class_of(label) == "dos" for label in self.labels]].sum(axis=1) > 0.5
+        self.correct(rows, probabilities)
+        study.add(records, unsuspected & (probabilities[:, 0] >= UNSUSPECTED), flooding)
 
     @cached_property
     def sizes_of(self) -> dict[str, Array]:

@@ -1,0 +1,1 @@
+"""Measures what learning a site gains and what it costs."""
