@@ -10,7 +10,9 @@ import numpy as np
 from detector.models.scorers import Array, Scorer, Verdicts, check_array, check_columns, demand, normalise, softmax
 from sensor.record import FEATURES
 
-_SPLIT = np.dtype((np.record, [("column", "u4"), ("first", "u4"), ("threshold", "f4"), ("categories", "f4")]))
+_SPLIT = np.dtype((np.record, [("feature", "u4"), ("first", "u4"), ("threshold", "f4"), ("categories", "f4")]))
+_BLOCK = 4096
+"""Rows that walk together: enough to share each split's overhead, and few enough to stay in the cache."""
 
 
 @dataclass(eq=False)
@@ -105,12 +107,13 @@ class Trees(Scorer):
 
     def scores(self, X: Array) -> Array:
         """For each row and label, the sum over the trees."""
-        from detector.models.scorers.walk import BLOCK, add_leaves  # printing a tree needs no compiler
+        from detector.models.scorers.walk import VISIT, add_leaves  # printing a tree needs no compiler
 
-        demand(X.shape[1] > self.columns.max(initial=0), "the rows lack a feature that the trees use")
         sums = np.zeros((len(X), self.outputs), np.float32)
-        if len(X):
-            add_leaves(*flatten(X), *self._tables, np.empty((2, BLOCK), np.uint32), sums)
+        work = np.empty(_BLOCK, "u4"), np.empty(_BLOCK, "u4"), np.empty(_BLOCK, (np.record, VISIT))
+        for start in range(0, len(X), _BLOCK):
+            columns = np.ascontiguousarray(X[start : start + _BLOCK, self.columns].T, np.float32)
+            add_leaves(columns, self._tables, work, sums[start : start + _BLOCK])
         return sums
 
     def weigh(self, row: Array, label: int, typical: Array) -> Array:
@@ -119,12 +122,13 @@ class Trees(Scorer):
         nodes = self.roots
         while len(nodes := nodes[nodes < len(self._splits)]):
             split = self._splits[nodes]
-            value = row[split["column"]]
+            columns = self.columns[split["feature"]]
+            value = row[columns]
             category = np.where((value >= 0) & (value < split["categories"]), value, 0).astype(int)
             children = self.children[split["first"] + category + (value > split["threshold"])]
             change = self.values[children] - self.values[nodes]
             against = change[:, 0] if label and self.link == "softmax" else 0
-            np.add.at(weights, split["column"], change[:, label] - against)
+            np.add.at(weights, columns, change[:, label] - against)
             nodes = children
         return weights
 
@@ -147,7 +151,7 @@ class Trees(Scorer):
 
     def _tests(self, node: int) -> list[tuple[int, str]]:
         split = self._splits[node]
-        feature = FEATURES[split.column]
+        feature = FEATURES[self.columns[split.feature]]
         children = self.children[split.first : split.first + self._ways[node]].tolist()
         if not split.categories:
             limit = f"{split.threshold:.7g}"
@@ -168,7 +172,7 @@ class Trees(Scorer):
     @cached_property
     def _splits(self) -> Array:
         splits = np.zeros(len(self.feature), _SPLIT)
-        splits["column"] = self.columns[self.feature]
+        splits["feature"] = self.feature
         splits["first"] = np.cumsum(self._ways) - self._ways
         splits["threshold"] = np.where(self.categories, np.inf, self.threshold)
         splits["categories"] = self.categories

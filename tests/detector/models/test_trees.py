@@ -31,7 +31,8 @@ def leaf_of(node, row):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_compiled_walk_agrees_with_a_plain_one_in_any_layout(seed):
+def test_the_compiled_walk_agrees_with_a_plain_one_in_any_layout(seed, monkeypatch):
+    monkeypatch.setattr("detector.models.scorers.trees._BLOCK", 128)
     random = np.random.default_rng(seed)
     roots = [random_tree(random, 6) for _ in range(4)]
     X = feature_matrix(zeros(300, RECORD))
