@@ -16,7 +16,6 @@ from detector.models import Model
 from sensor.features.kdd import KDD_FEATURES
 from sensor.jit import Array, zeros
 from sensor.packet import SECOND
-from sensor.record import feature_matrix
 from sensor.recycling import evictions, new_table
 from sensor.tables import NOWHERE, new_seed
 
@@ -25,6 +24,9 @@ DAY = 86400 * SECOND
 NEVER = np.iinfo(np.int64).max
 RECENT_EXAMPLES = 4096
 ANOMALY = ALERT_CLASSES.index("anomaly")
+UNDER_WAY = 60 * SECOND
+PASSED_OVER = -1e6
+"""The evidence of an anomaly that was not raised, so that it does not ask again with every record."""
 
 
 class Detector:
@@ -94,7 +96,7 @@ class Detector:
 
     def _weigh(self, records: Array) -> None:
         self._counts["records"] += len(records)
-        probabilities = np.ascontiguousarray(self._model.probabilities(feature_matrix(records)))
+        probabilities = np.ascontiguousarray(self._model.score(records))
         tables = (self._state, self._suspects, self._examples, self._labels, self._rules)
         index = 0
         while index < len(records):
@@ -113,8 +115,8 @@ class Detector:
     def _open(self, slot: int) -> None:
         suspect = self._suspects[1][slot : slot + 1]
         alert_class = int(suspect["alert_class"][0])
-        if alert_class == ANOMALY and not self._spend_anomaly_budget():
-            suspect["records"] = 0
+        if alert_class == ANOMALY and (self._is_in_incident(suspect["host"]) or not self._spend_anomaly_budget()):
+            suspect["evidence"] = PASSED_OVER
             return
         suspect["pinned"] = True
         self._state["room"][0, alert_class] -= 1
@@ -122,6 +124,12 @@ class Detector:
         self._cases[slot] = Case(suspect)
         self._report(self._cases[slot])
         heapq.heappush(self._agenda, (self._now + FIRST_UPDATE, int(suspect["serial"][0]), slot))
+
+    def _is_in_incident(self, host: Array) -> bool:
+        """An incident that is under way explains whatever is unusual at either end of it."""
+        cases = self._suspects[1][list(self._cases)]
+        cases = cases[cases["updated"] > self._now - UNDER_WAY]
+        return bool(((cases["host"] == host) | (cases["other"] == host)).any())
 
     def _spend_anomaly_budget(self) -> bool:
         while self._anomalies and self._anomalies[0] <= self._now - DAY:

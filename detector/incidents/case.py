@@ -54,7 +54,8 @@ class Reporter:
         src_ip, dest_ip = (other, host) if kind.per_target else (host, other)
         proto = int(suspect["proto"]) if _agreed(suspect, "proto") else None
         if not case.key:
-            identity = f"{self.sensor} {self.model.name} {kind.attack_class} {host} {suspect['first_seen']}"
+            family = self.model.name.partition("+")[0]  # what a site has learned makes no new incident of an old one
+            identity = f"{self.sensor} {family} {kind.attack_class} {host} {suspect['first_seen']}"
             case.key, case.raised = hashlib.sha256(identity.encode()).hexdigest()[:24], time
         case.revision, case.records_reported = case.revision + 1, int(suspect["records"])
         case.peak_evidence = max(case.peak_evidence, float(suspect["evidence"]))
