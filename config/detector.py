@@ -36,7 +36,7 @@ class DetectorSettings(Struct, frozen=True, forbid_unknown_fields=True):
     site: Annotated[str, Meta(description="What modern has learned here; site.json in the state folder if empty.")] = ""
     base_rate: Annotated[
         float, Meta(gt=0, le=1, description="The odds of an attack before any evidence, relative to training.")
-    ] = 0.001
+    ] = 0.002
     anomaly_budget: Annotated[int, Meta(ge=0, description="Anomaly alerts that may open in a day.")] = 10
     trust_tunnels: Annotated[
         bool, Meta(description="Let a handshake inside a tunnel prove its source. Only if outsiders cannot send one.")

@@ -25,8 +25,6 @@ NEVER = np.iinfo(np.int64).max
 RECENT_EXAMPLES = 4096
 ANOMALY = ALERT_CLASSES.index("anomaly")
 UNDER_WAY = 60 * SECOND
-PASSED_OVER = -1e6
-"""The evidence of an anomaly that was not raised, so that it does not ask again with every record."""
 
 
 class Detector:
@@ -116,7 +114,7 @@ class Detector:
         suspect = self._suspects[1][slot : slot + 1]
         alert_class = int(suspect["alert_class"][0])
         if alert_class == ANOMALY and (self._is_in_incident(suspect["host"]) or not self._spend_anomaly_budget()):
-            suspect["evidence"] = PASSED_OVER
+            suspect["passed_over"] = True
             return
         suspect["pinned"] = True
         self._state["room"][0, alert_class] -= 1

@@ -50,6 +50,7 @@ RECORD = np.dtype(
         ("resp_packets", "u4"),
         ("slot", "u4"),  # at most max_connections, and this connection's alone from its first packet to its last record
         ("position", "u4"),  # how many of the packets that were tracked along with this batch came before the record
+        ("payload_mark", "u4"),  # equal for unanswered datagrams that carry the same
         ("src_port", "u2"),  # for ICMP, the type
         ("dest_port", "u2"),  # for ICMP, the code
         ("vlan", "u2"),

@@ -52,3 +52,11 @@ def row_for(table: Table, key: int, remember: bool) -> Row:
         return rows[slot_for(table, key)]
     clear(rows[NOWHERE])
     return rows[NOWHERE]
+
+
+@kernel
+def peek(table: Table, key: int) -> Row:
+    """The row with this key, to read. If there is none, a blank one."""
+    buckets, rows, _ = table
+    slot = find(buckets, rows, key)
+    return rows[slot] if slot != NOWHERE else row_for(table, key, False)

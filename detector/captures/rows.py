@@ -21,6 +21,10 @@ from sensor.stage import Sensor
 MAX_ROWS = 60_000
 """From one capture."""
 
+UNDER_WAY = 0.85
+"""How near to its height an attack must be, on a logarithmic scale, for a record to be labelled."""
+
+_COUNTS = np.array([COLUMN[feature.name] for feature in BEHAVIOUR_FEATURES if feature.type == "count"])
 _BEHAVIOUR = np.array([COLUMN[feature.name] for feature in BEHAVIOUR_FEATURES])
 
 
@@ -56,7 +60,7 @@ def _read_rows(job: tuple[Capture, SensorSettings]) -> Array:
 def labelled_rows(capture: Capture, batches: Iterable[Array]) -> Array:
     """The features of the records that the label speaks for, without near-repeats.
 
-    A flood of a million connections then teaches as much about its first second as about the rest.
+    The first connections of an attack look like any others. To label them would teach that ordinary hosts attack.
     """
     parts = [np.zeros((0, len(FEATURES)), np.float32)]
     for records in batches:
@@ -64,6 +68,9 @@ def labelled_rows(capture: Capture, batches: Iterable[Array]) -> Array:
             records = records[_is_attack(capture, records)]
         parts.append(_unlike(feature_matrix(records)))
     rows = _unlike(np.concatenate(parts))
+    if capture.label != "normal":
+        heights = np.log1p(rows[:, _COUNTS]).sum(axis=1)
+        rows = rows[heights >= UNDER_WAY * heights.max(initial=0)]
     return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:MAX_ROWS])]
 
 

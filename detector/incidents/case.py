@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bus.incident import Connection, Incident, Reason
 from config.costs import CostMatrix
 from detector.incidents.reasons import reasons_for
+from detector.incidents.suspects import POWER
 from detector.kinds import CATEGORIES, KINDS
 from detector.models import Model
 from detector.models.verdicts import class_shares
@@ -59,7 +60,7 @@ class Reporter:
             case.key, case.raised = hashlib.sha256(identity.encode()).hexdigest()[:24], time
         case.revision, case.records_reported = case.revision + 1, int(suspect["records"])
         case.peak_evidence = max(case.peak_evidence, float(suspect["evidence"]))
-        probability = 1 - 1 / (1 + self.base_rate * case.peak_evidence)
+        probability = 1 - 1 / (1 + self.base_rate * case.peak_evidence ** (1 / POWER))
         cost_of_miss = float(class_shares((label,))[0] @ [row[0] for row in self.matrix])
         reasons = reasons_for(self.model, case.suspect["witness"].copy(), int(suspect["label"]))
         return Incident(

@@ -8,6 +8,7 @@ import numpy as np
 
 from config.costs import CLASSES, CostMatrix
 from config.detector import DetectorSettings, Suppression
+from detector.incidents.suspects import POWER
 from detector.kinds import CATEGORIES, KINDS
 from detector.models.verdicts import class_shares
 from sensor.hosts.roles import actor_of, target_of, target_port
@@ -47,8 +48,8 @@ def label_table(labels: tuple[str, ...], matrix: CostMatrix, settings: DetectorS
         kind = KINDS[label]
         verdict = min(np.flatnonzero(row["shares"]), key=lambda column: costs[0, column])
         false_alarm, silence = costs[0, verdict] - costs[0, 0], row["costs"][0] - row["shares"] @ costs.diagonal()
-        # Silence is expected to cost more once base_rate * evidence, the odds of an attack, passes this ratio.
-        row["evidence_needed"] = false_alarm / silence / settings.base_rate if silence > 0 else np.inf
+        # Silence is expected to cost more once the odds of an attack, times the base rate, pass this ratio.
+        row["evidence_needed"] = (false_alarm / silence / settings.base_rate) ** POWER if silence > 0 else np.inf
         row["alert_class"] = ALERT_CLASSES.index(kind.attack_class)
         row["quiet"] = kind.quiet_seconds * SECOND
         row["per_target"], row["needs_handshake"] = kind.per_target, kind.needs_handshake

@@ -1,7 +1,8 @@
 """What is known against one host for one class of attack.
 
-Each connection whose verdict is an attack adds its odds to the evidence, which fades with time. Adding odds asks
-whether any of the connections is an attack. Multiplying them would count the same behaviour over and over.
+Each connection whose verdict is an attack adds to the evidence, which fades with time. The connections of one host are
+far from independent, and the features already count them. So it is a power of their odds that adds up: ten thousand
+doubtful connections weigh as much as one that is ten times as suspect.
 """
 
 import numpy as np
@@ -14,7 +15,8 @@ from sensor.packet import ADDRESS
 from sensor.record import RECORD
 from sensor.recycling import RECYCLED
 
-MAX_ODDS = 1000.0
+POWER = 4
+MAX_ODDS = 2000.0
 """No model is trusted to be surer than this of one connection."""
 
 SUSPECT = np.dtype(
@@ -24,6 +26,7 @@ SUSPECT = np.dtype(
         ("was_peer", "?"),
         ("only_answered", "?"),
         ("got_in", "?"),
+        ("passed_over", "?"),  # an anomaly that was not raised; it does not ask again
         ("merged", "?"),  # it stands for all hosts that came when too many incidents were open
         ("serial", "i8"),
         ("alert_class", "i8"),
@@ -56,7 +59,8 @@ def start_case(suspect: Row, record: Row, label: Row, serial: int) -> None:
     copy_address(suspect.host, target_of(record) if label.per_target else actor_of(record))
     suspect.first_seen = suspect.last_seen = record.start
     suspect.updated, suspect.was_peer = record.time, record.known_peer
-    suspect.proven, suspect.got_in, suspect.only_answered = False, False, True
+    suspect.proven = suspect.got_in = suspect.passed_over = False
+    suspect.only_answered = True
     suspect.evidence = suspect.witness_odds = 0
     suspect.records = suspect.connections = suspect.other_votes = suspect.service_votes = suspect.proto_votes = 0
     for index in range(len(suspect.label_weights)):
@@ -67,7 +71,7 @@ def start_case(suspect: Row, record: Row, label: Row, serial: int) -> None:
 def add_evidence(suspect: Row, record: Row, label: Row, odds: float) -> None:
     if record.time != suspect.updated:
         suspect.evidence *= np.exp((suspect.updated - record.time) / label.quiet)
-    suspect.evidence += odds
+    suspect.evidence += odds**POWER
     suspect.updated = record.time
     suspect.first_seen, suspect.last_seen = min(suspect.first_seen, record.start), max(suspect.last_seen, record.end)
     suspect.records += 1

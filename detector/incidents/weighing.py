@@ -109,7 +109,7 @@ def charge(state: Row, suspect: Row, record: Row, label: Row, odds: float) -> bo
         suspect.connections += 1
     if suspect.pinned:
         return suspect.proven and not was_proven and suspect.other_votes * label.per_target != 1
-    return suspect.evidence > label.evidence_needed
+    return suspect.evidence > label.evidence_needed and not suspect.passed_over
 
 
 @kernel

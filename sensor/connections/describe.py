@@ -2,7 +2,7 @@
 
 from sensor.connections.icmp import is_odd_query
 from sensor.connections.identity import copy_address, is_group, is_icmp, same_address
-from sensor.connections.services import is_login_port, service_of
+from sensor.connections.services import SERVER_PORTS, is_login_port, service_of
 from sensor.connections.tcp import tcp_state
 from sensor.features.kdd import PROTOCOLS
 from sensor.jit import Row, kernel
@@ -10,6 +10,8 @@ from sensor.packet import ACK, FIN, ICMP, RST, SECOND, SYN, TCP, UDP
 from sensor.record import ConnState
 
 KDD_TCP, KDD_UDP, KDD_ICMP, KDD_OTHER = range(len(PROTOCOLS))
+WEB_PORTS = (80, 443)
+"""Firewalls leave them open, so reflected floods are aimed at them."""
 
 
 @kernel
@@ -67,13 +69,15 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
     record.handshake = connection.handshake
     record.login_port = connection.proto == TCP and is_login_port(connection.dest_port)
     record.window_shut = connection.window_shut and not connection.closed
+    record.dripping = connection.drips > 0 and connection.bytes_heard == connection.resp.bytes & 0xFFFFFFFF
     record.open_seconds = 0 if connection.closed else (state.now - connection.began) // SECOND
     if is_group(connection.dest):
         return  # nobody owes it an answer
     record.futile_packets = connection.futile_packets
     seconds = max((state.now - connection.last_look) // SECOND, 1)
     record.futile_rate = (connection.futile_packets + seconds - 1) // seconds
-    record.is_answer = connection.reply
+    record.copy_rate = (connection.copies + seconds - 1) // seconds
+    record.is_answer, record.payload_mark = connection.reply, connection.payload_mark
     record.icmp = is_icmp(connection.proto)
     record.odd_probe = connection.proto == ICMP and is_odd_query(connection.src_port, connection.dest_port)
     if connection.working or connection.retry:
@@ -83,6 +87,7 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
     sender = connection.resp if connection.responder_first else connection.orig
     if connection.reply:
         record.unsolicited = True
+        record.stray_segment = sender.flags == RST
         return
     record.refused = connection.refused
     if connection.proto != TCP:
@@ -97,6 +102,9 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
 @kernel
 def opens_as_reply(connection: Row, packet: Row) -> bool:
     """Is the first packet of a TCP or UDP connection of a kind that is only sent in answer?"""
+    if packet.later_fragment:
+        return True  # without its first piece it attempts nothing, and large datagrams are mostly answers
     if packet.proto == TCP:
         return packet.tcp_flags & RST != 0 or packet.tcp_flags & (SYN | ACK) == SYN | ACK
-    return connection.responder_first and packet.payload_length > 0
+    at_web_port = packet.dest_port in WEB_PORTS and packet.src_port not in WEB_PORTS and SERVER_PORTS[packet.src_port]
+    return (connection.responder_first or (at_web_port and packet.proto == UDP)) and packet.payload_length > 0

@@ -80,7 +80,8 @@ def look(state: Row, connection: Row, records: Array, final: bool, cut_short: bo
         describe(state, connection, records[state.written])
         records[state.written].final = final
         state.written += 1
-    connection.news, connection.futile_packets, connection.last_look = False, 0, state.now
+    connection.futile_packets = connection.copies = 0
+    connection.news, connection.last_look = False, state.now
     wait = min(SECOND_LOOK - FIRST_LOOK, state.interim_interval) if connection.looks == 0 else state.interim_interval
     connection.next_look = state.now + wait
     connection.looks = min(connection.looks + 1, LOOKS_WITHOUT_NEWS)

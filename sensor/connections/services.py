@@ -25,10 +25,9 @@ HIGH_SERVER_PORTS = (
     1080, 1194, 1433, 1434, 1521, 1723, 1812, 1883, 1900, 2049, 3128, 3283, 3306, 3389, 3478, 3702, 5060, 5222, 5269,
     5353, 5355, 5432, 5672, 5683, 5900, 6379, 6666, 6667, 6668, 6669, 8000, 8080, 8443, 8888, 9200, 11211, 27017,
 )
-LOGIN_SERVICES = (
-    21, 22, 23, 110, 143, 445, 465, 512, 513, 587, 636, 990, 992, 993, 995, 1433, 1521, 3306, 3389, 5432, 5900, 5985,
-)
 # fmt: on
+LOGIN_SERVICES = (21, 22, 23, 110, 143, 512, 513, 990, 992, 993, 995, 3389, 5900)
+"""Where people log in. Not databases or mail submission, to which programs connect again and again."""
 
 FTP_DATA, URP_I, URH_I, OTHER = (SERVICES.index(name) for name in ("ftp_data", "urp_i", "urh_i", "other"))
 NAMED_PORTS = 8192

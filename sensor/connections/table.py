@@ -57,6 +57,11 @@ CONNECTION = np.dtype(
         ("began", "i8"),
         ("last_look", "i8"),
         ("next_look", "i8"),
+        ("payload_mark", "u4"),  # of the last datagram, while nothing has answered
+        ("copies", "u4"),  # futile packets that carried nothing new
+        ("spoke_at", "i8"),  # when the originator last sent payload
+        ("bytes_heard", "u4"),  # how much it had received by then
+        ("drips", "u4"),  # times running that it paused, got no answer, and sent more
         ("earlier", "u4"),  # its neighbours on the timer wheel
         ("later", "u4"),
     ],

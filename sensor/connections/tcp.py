@@ -2,12 +2,13 @@
 
 from sensor.connections.sequence import count_acknowledged, count_sent, distance
 from sensor.jit import Row, kernel
-from sensor.packet import ACK, FIN, RST, SYN, TCP, URG
+from sensor.packet import ACK, FIN, RST, SECOND, SYN, TCP, URG
 from sensor.record import ConnState
 
 INACTIVE, MIDSTREAM, OPENING, ESTABLISHED, CLOSED, RESET = range(6)
 
 SHUT_WINDOW = 0
+DRIP_PAUSE = SECOND
 
 
 @kernel
@@ -44,6 +45,9 @@ def follow(connection: Row, packet: Row, from_originator: bool) -> None:
         acknowledge(connection, side, peer, packet, from_originator)
     if not useful and peer.state != ESTABLISHED and peer.state != MIDSTREAM and peer.state != CLOSED:
         connection.futile_packets += 1
+        connection.copies += 1
+    if from_originator and packet.fresh_bytes:
+        note_pace(connection, packet)
     if flags & URG:
         connection.urgent += 1
     if flags & (SYN | FIN | RST) or side.state == INACTIVE:
@@ -64,6 +68,17 @@ def acknowledge(connection: Row, side: Row, peer: Row, packet: Row, from_origina
         if not connection.handshake and side.flags & peer.flags & SYN:
             # Only a host that received the SYN-ACK knows its number.
             connection.handshake = distance(peer.first_seq, packet.ack) == 1
+
+
+@kernel
+def note_pace(connection: Row, packet: Row) -> None:
+    """A request that comes drop by drop shows through encryption."""
+    heard = connection.resp.bytes & 0xFFFFFFFF
+    if heard != connection.bytes_heard:
+        connection.drips = 0
+    elif connection.spoke_at and packet.time - connection.spoke_at >= DRIP_PAUSE:
+        connection.drips += 1
+    connection.spoke_at, connection.bytes_heard = packet.time, heard
 
 
 @kernel

@@ -6,7 +6,8 @@ import numpy as np
 
 from config.sensor import SensorSettings
 from sensor.connections.clock import believable_time, steady_time
-from sensor.connections.icmp import HEADER_BYTES, link_reply
+from sensor.connections.datagrams import count_datagram
+from sensor.connections.icmp import link_reply
 from sensor.connections.identity import flow_key, is_duplicate, is_from_originator, is_icmp
 from sensor.connections.lifecycle import RECORDS_PER_PACKET, attend, detach, make_room, open_connection
 from sensor.connections.table import ARRIVAL, CONNECTION, TICK, TIMEOUTS, TRACKING, WHEEL_TICKS
@@ -133,7 +134,7 @@ def receive(state: Row, buckets: Array, rows: Array, out: Array, data: Array, pa
             link_reply(state, buckets, rows, data, packet, rows[slot])
     connection = rows[slot]
     was_closed = connection.closed
-    count_packet(state, connection, packet)
+    count_packet(state, connection, packet, data)
     if connection.closed and not was_closed and connection.looks:
         stop_waiting(rows, connection)
         wait_until(state, rows, connection, min(expiry(state, connection), connection.next_look))
@@ -150,7 +151,7 @@ def is_another(connection: Row, packet: Row) -> bool:
 
 
 @kernel
-def count_packet(state: Row, connection: Row, packet: Row) -> None:
+def count_packet(state: Row, connection: Row, packet: Row, data: Array) -> None:
     from_originator = is_from_originator(connection, packet)
     side = connection.orig if from_originator else connection.resp
     packet.connection, packet.slot, packet.from_originator = connection.id, connection.slot, from_originator
@@ -162,18 +163,7 @@ def count_packet(state: Row, connection: Row, packet: Row) -> None:
     connection.tunnelled |= packet.tunnelled
     connection.wrong_fragments += packet.wrong_fragment
     if packet.proto != TCP:
-        count_datagram(connection, side, packet)
+        count_datagram(connection, side, packet, data)
     elif not packet.later_fragment:
         follow(connection, packet, from_originator)
     side.packets += 1
-
-
-@kernel
-def count_datagram(connection: Row, side: Row, packet: Row) -> None:
-    side.bytes += packet.payload_length
-    if is_icmp(packet.proto) and not packet.later_fragment:
-        side.bytes += HEADER_BYTES  # as KDD counts it
-    if side.packets == 0 and connection.orig.packets + connection.resp.packets > 0:
-        connection.working, connection.futile_packets = True, 0
-    if not connection.working:
-        connection.futile_packets += 1

@@ -25,9 +25,11 @@ OUTCOME = (
     Feature("unsolicited", "bool", "A reply to nothing that was seen.", "answered a request that nobody made"),
     Feature("futile_packets", "count", "Packets since the last record that got nowhere.", "sent {} futile packets"),
     Feature("futile_rate", "count", "The same, per second.", "one connection carried {} futile packets a second"),
+    Feature("copy_rate", "count", "Those that said nothing new.", "one connection carried {} useless packets a second"),
     Feature("open_seconds", "count", "The age of a connection that has not closed.", "stayed open for {} s"),
     Feature("window_shut", "bool", "The originator has stopped reading.", "stopped reading the answer"),
-    Feature("login_port", "bool", "The port is that of a service which asks for a login.", "went to a login service"),
+    Feature("dripping", "bool", "It pauses and sends more, unanswered.", "sent its request drop by drop"),
+    Feature("login_port", "bool", "The port is that of a service where people log in.", "went to a login service"),
 )
 
 _SPANS = {"1s": "a second", "10s": "10 s", "1m": "a minute", "1h": "an hour", "1d": "a day"}
@@ -48,6 +50,7 @@ SOURCE = (
     *_counts("source_attempts", "1m", "Connections from the source", "made {} connections"),
     *_counts("source_odd", "1h", "Its odd probes", "sent {} malformed or obsolete probes"),
     *_shares("source_failed", "1m 1d", "Share of its attempts that failed", "{} of its attempts came to nothing"),
+    Feature("source_heard", "bool", "It has been answered or refused today.", "answers to it do reach the sensor"),
     *_counts("ports", "1m", "Ports that it tried on the target", "tried {} ports on {dest}"),
     *_counts("dead_ports", "1m 1h 1d", "Those that failed", "tried {} closed or silent ports on {dest}"),
     *_shares("dead_port_share", "1d", "Their share of all it tried", "{} of the ports it tried were closed or silent"),
@@ -55,11 +58,15 @@ SOURCE = (
     *_counts("dead_hosts", "1m 1h 1d", "Those that failed", "tried this service in vain on {} hosts"),
     *_shares("dead_host_share", "1d", "Their share of all it tried", "{} of the hosts it tried did not serve it"),
     *_shares("near_host_share", "1d", "Share of them near the one before", "{} of those hosts were in one network"),
+    *_shares(
+        "varied_share", "1d", "Share that got unlike UDP payloads", "{} of those hosts got a payload of their own"
+    ),
+    *_shares("focus", "1d", "This service's share of its failures", "{} of its failed attempts went to this service"),
     *_counts("repeats", "10s 1d", "Its connections to this host and service", "came to this service {} times"),
     *_counts("half_opens", "10s", "Those left half-open", "left {} handshakes with this service unfinished"),
     *_counts("requests", "10s", "HTTP requests in them", "made {} requests to {dest}"),
     *_counts("held", "1m", "Those kept open for 8 s with little to say", "held {} connections to {dest} open"),
-    *_counts("stalled", "1m", "Those that stalled an HTTP exchange", "stalled {} HTTP exchanges with {dest}"),
+    *_counts("stalled", "1m", "Those that stalled an exchange", "stalled {} exchanges with {dest}"),
 )
 
 LOGINS = (
@@ -77,12 +84,17 @@ TARGET = (
     *_counts("target_half_opens", "1s 10s", "Half-open connections", "{dest} was left with {} half-open connections"),
     *_counts("target_unsolicited", "1s 10s", "Replies to nothing", "{dest} received {} replies it never asked for"),
     *_counts("target_reflectors", "10s", "Sources of such replies", "unasked replies came from {} hosts"),
+    *_shares(
+        "target_unasked", "10s", "Their share, beside its own requests", "{} of the traffic of {dest} was unasked"
+    ),
+    *_counts("target_scanners", "1m", "Sources that failed on three ports", "{} sources tried several ports on {dest}"),
+    *_counts("target_copies", "1s 10s", "Futile packets with nothing new", "{dest} received {} useless packets"),
     *_counts("target_futile", "1s 10s", "Packets that got nowhere", "{dest} received {} futile packets"),
     *_counts("target_futile_kb", "10s", "Their payload in kB", "{dest} received {} kB that it did not answer"),
-    *_counts("target_strays", "10s", "Stray TCP segments and replies", "{dest} received {} packets of no connection"),
+    *_counts("target_strays", "10s", "Stray TCP segments", "{dest} received {} packets of no connection"),
     *_counts("target_icmp", "10s", "ICMP messages", "{dest} received {} ICMP messages"),
     *_counts("target_requests", "10s", "HTTP requests", "{dest} received {} requests"),
-    *_counts("target_stalled", "1m", "Stalled HTTP exchanges", "{dest} had {} HTTP exchanges stalled"),
+    *_counts("target_stalled", "1m", "Stalled exchanges", "{dest} had {} exchanges stalled"),
     *_counts("target_bad_fragments", "1m", "Malformed fragments", "{dest} received {} malformed fragments"),
 )
 

@@ -7,10 +7,10 @@ from sensor.hosts.news import NEWS, read_news
 from sensor.hosts.roles import actor_of, target_of, target_port
 from sensor.hosts.rows import PATH, PROGRESS, SOURCE, SPREAD, TARGET
 from sensor.hosts.sources import report_path, report_spread, tally_path, tally_source, tally_spread
-from sensor.hosts.targets import is_lost_in_crowd, report_target, tally_target
+from sensor.hosts.targets import count_scanners, is_lost_in_crowd, report_target, report_unasked, tally_target
 from sensor.jit import Array, Row, entry, kernel, prefetch, zeros
 from sensor.packet import UDP
-from sensor.recycling import Table, evictions, new_table, row_for
+from sensor.recycling import Table, evictions, new_table, peek, row_for
 from sensor.tables import NOWHERE, bucket_of, find, mix, mix_address, new_seed
 
 KEYS = np.dtype([(name, "u8") for name in ("source", "target", "pair", "reach", "path")] + [("service", "i8")])
@@ -61,6 +61,8 @@ def _fill(
         record, key = records[index], keys[index]
         if record.is_answer and not record.unsolicited and not record.handshake and not record.wrong_fragment:
             continue  # a victim's replies say nothing about the victim
+        if (record.unsolicited or (record.reversed and record.stray_segment)) and was_called(seed, pairs, record):
+            continue  # the sensor missed the request
         read_news(record, progress, news)
         target = row_for(targets, key.target, True)
         known = find(sources[0], sources[1], key.source) != NOWHERE
@@ -68,12 +70,17 @@ def _fill(
         pair = row_for(pairs, key.pair, remember)
         tally_target(target, pair, record, news)
         report_target(target, record)
-        if not record.unsolicited:
+        if record.unsolicited:
+            report_unasked(target, peek(sources, mix_address(seed, target_of(record))), record)
+        else:
             reach, path = row_for(reaches, key.reach, remember), row_for(paths, key.path, remember)
-            tally_source(row_for(sources, key.source, remember), record, news)
+            source = row_for(sources, key.source, remember)
+            tally_source(source, record, news)
+            dead_ports = pair.minute.dead
             tally_spread(pair, path, record, news, target_of(record))
+            count_scanners(target, pair, dead_ports, record)
             tally_spread(reach, path, record, news, target_of(record))
-            report_spread(pair, reach, record)
+            report_spread(source, pair, reach, record)
             tally_path(path, record, news)
             report_path(path, record)
 
@@ -89,6 +96,13 @@ def make_keys(seed: int, record: Row, keys: Row) -> None:
     keys.pair = mix(keys.source, keys.target)
     keys.reach = mix(keys.source, keys.service)
     keys.path = mix(keys.pair, keys.service)
+
+
+@kernel
+def was_called(seed: int, pairs: Table, record: Row) -> bool:
+    """Has the target itself lately tried to reach the one who acts here?"""
+    key = mix(mix_address(seed, target_of(record)), mix_address(seed + 1, actor_of(record)))
+    return record.wrong_fragment == 0 and record.time < peek(pairs, key).hour.ends
 
 
 @kernel

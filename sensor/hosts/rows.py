@@ -21,11 +21,12 @@ def _row(*fields: tuple[str, object]) -> np.dtype:
     return np.dtype([*RECYCLED, *fields], align=True)
 
 
-_SOURCE = _span("attempts failed odd")
-_SPREAD = _span("tried dead near logins")
+_SOURCE = _span("attempts failed odd answered")
+_SPREAD = _span("tried failed dead near varied logins")
 _VISITS = _span("connections half_open requests held stalled failed_logins brief_logins good_logins lookalikes")
 _LOAD = _span(
-    "attempts failed sources half_open unsolicited reflectors futile futile_kb strays icmp requests stalled bad_fragments"
+    "attempts failed sources scanners half_open unsolicited reflectors futile copies futile_kb strays icmp requests "
+    "stalled bad_fragments"
 )
 
 SOURCE = _row(("is_peer", "?"), ("minute", _SOURCE), ("hour", _SOURCE), ("day", _SOURCE))
@@ -35,6 +36,7 @@ SPREAD = _row(
     ("last_failed", "i8"),
     ("last_unsolicited", "i8"),
     ("last_host", ADDRESS),
+    ("last_mark", "u4"),
     ("minute", _SPREAD),
     ("hour", _SPREAD),
     ("day", _SPREAD),
@@ -43,6 +45,7 @@ SPREAD = _row(
 
 PATH = _row(
     ("last_tried", "i8"),
+    ("last_worked", "i8"),
     ("last_failed", "i8"),
     ("last_login", "i8"),
     ("last_sent", "f4"),
@@ -54,7 +57,14 @@ PATH = _row(
 )
 """One source, one target and one service."""
 
-TARGET = _row(("strangers", "i8"), ("last_service", "i8"), ("second", _LOAD), ("ten", _LOAD), ("minute", _LOAD))
+TARGET = _row(
+    ("strangers", "i8"),
+    ("last_service", "i8"),
+    ("last_mark", "u4"),
+    ("second", _LOAD),
+    ("ten", _LOAD),
+    ("minute", _LOAD),
+)
 """One target."""
 
 PROGRESS = np.dtype(

@@ -3,12 +3,13 @@
 from sensor.hosts.rows import MINUTE, TEN_SECONDS, is_new_in, renew
 from sensor.hosts.sources import share
 from sensor.jit import Row, kernel
-from sensor.packet import SECOND
+from sensor.packet import SECOND, TCP
 
 CROWD = 2000
 """So many sources of futile traffic within 10 s are taken to be forged."""
 
 STRANGERS_PER_ROW = 5
+SEVERAL_PORTS = 3
 
 
 @kernel
@@ -28,6 +29,10 @@ def is_lost_in_crowd(target: Row, record: Row, service: int) -> bool:
 
 @kernel
 def tally_target(target: Row, pair: Row, record: Row, news: Row) -> None:
+    copies = record.copy_rate
+    if news.failed + news.unsolicited and record.proto != TCP:
+        copies += record.payload_mark == target.last_mark
+        target.last_mark = record.payload_mark
     for span, length in ((target.second, SECOND), (target.ten, TEN_SECONDS), (target.minute, MINUTE)):
         renew(span, record.time, length)
         span.attempts += news.attempt
@@ -37,8 +42,9 @@ def tally_target(target: Row, pair: Row, record: Row, news: Row) -> None:
         span.unsolicited += news.unsolicited
         span.reflectors += news.unsolicited * is_new_in(span, length, pair.last_unsolicited)
         span.futile += record.futile_rate
+        span.copies += copies
         span.futile_kb += news.futile_kb
-        span.strays += news.attempt * record.stray_segment + news.unsolicited
+        span.strays += news.attempt * record.stray_segment
         span.icmp += news.attempt * record.icmp
         span.requests += news.requests
         span.stalled += news.stalled
@@ -59,5 +65,20 @@ def report_target(target: Row, record: Row) -> None:
     record.target_strays_10s = ten.strays
     record.target_reflectors_10s, record.target_icmp_10s = ten.reflectors, ten.icmp
     record.target_futile_1s, record.target_futile_10s = second.futile, ten.futile
+    record.target_copies_1s, record.target_copies_10s = second.copies, ten.copies
     record.target_futile_kb_10s, record.target_requests_10s = ten.futile_kb, ten.requests
     record.target_stalled_1m, record.target_bad_fragments_1m = minute.stalled, minute.bad_fragments
+
+
+@kernel
+def count_scanners(target: Row, pair: Row, dead_before: float, record: Row) -> None:
+    """A flood that scatters over ports makes each of its sources look like a scanner."""
+    target.minute.scanners += dead_before < SEVERAL_PORTS <= pair.minute.dead
+    record.target_scanners_1m = target.minute.scanners
+
+
+@kernel
+def report_unasked(target: Row, as_source: Row, record: Row) -> None:
+    """A host that asks a lot gets replies whose requests the sensor missed."""
+    asked = max(as_source.minute.attempts, as_source.hour.attempts / 60) if record.time < as_source.hour.ends else 0
+    record.target_unasked_10s = share(target.ten.unsolicited, target.ten.unsolicited + asked)

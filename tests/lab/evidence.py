@@ -39,7 +39,7 @@ def check_label(capture, attack, attackers, victims):
         "later fragments": (sent & headers.outer.later_fragment).sum(),
     }
     measure, least = {
-        "port-scan": ("ports", 10),
+        "port-scan": ("ports", 3),
         "sweep": ("targets", 16),
         "syn-flood": ("packets a second", 100),
         "packet-flood": ("packets a second", 250),

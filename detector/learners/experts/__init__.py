@@ -5,22 +5,25 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from config.errors import WeirError
 from detector.datasets.thinning import first_of_each_sort
-from detector.kinds import KINDS
+from detector.kinds import KINDS, class_of
 from detector.learners.experts.briefs import BRIEFS, Brief
 from detector.learners.training import Training
 from detector.models.scorers import Array
 from detector.models.scorers.experts import DEPTH, LEAVES, SPLITS, Clause, Expert, Experts
-from sensor.record import COLUMN
+from sensor.record import COLUMN, FEATURES
 
-TREES = 32
-LEARNING_RATE = 0.4
+MOST_TREES = 80
+LEARNING_RATE = 0.6
 STEPS_PER_DOUBLING = 3
 BACKGROUND_ROWS = 500
-SIDE_WEIGHT = 2000.0
+SIDE_WEIGHT = 20_000.0
 """The total weight of the attack's rows, and of the ordinary ones."""
 
-RIVAL_WEIGHT = 0.1
-"""Other attacks count against a kind too, but to misname an attack is a smaller fault than to invent one."""
+COPIES, BLUR = 4, 0.25
+"""Each row is learned several times, a little busier or quieter, so that the odds rise gradually between the sides."""
+
+RIVAL_WEIGHT, KIN_WEIGHT = 0.03, 0.001
+"""Attacks of another class, and other kinds of its own, count against a kind too. To misname is a lesser fault."""
 
 
 def learn_experts(training: Training) -> Experts:
@@ -35,32 +38,58 @@ def learn_experts(training: Training) -> Experts:
 
 
 def learn_expert(training: Training, label: int, brief: Brief) -> Expert | None:
-    scope = tuple(Clause(_columns(names), float(least)) for names, least in brief.scope.items())
     raising, lowering = _columns(brief.raising), _columns(brief.lowering)
     columns = np.r_[raising, lowering]
-    in_scope = np.all([clause.holds(training.X) for clause in scope], axis=0)
+    in_scope = _in_scope(training.X, brief)
     if not in_scope[training.y == label].any():
         return None
-    rivals = [index for index, name in enumerate(training.labels) if index not in (0, label) and name != "anomaly"]
+    rivals = np.flatnonzero(in_scope & (training.y != label) & _are_claimed(training))
+    classes = np.array([class_of(name) for name in training.labels])
+    kin = classes[training.y[rivals]] == classes[label]
     background = np.flatnonzero(~in_scope & (training.y == 0))
     background = np.random.default_rng(training.seed).permutation(background)[:BACKGROUND_ROWS]
     sides = [
         _weighed(training, np.flatnonzero(in_scope & (training.y == label)), columns, SIDE_WEIGHT),
         _weighed(training, np.r_[np.flatnonzero(in_scope & (training.y == 0)), background], columns, SIDE_WEIGHT),
-        _weighed(training, np.flatnonzero(in_scope & np.isin(training.y, rivals)), columns, SIDE_WEIGHT * RIVAL_WEIGHT),
+        _weighed(training, rivals[~kin], columns, SIDE_WEIGHT * RIVAL_WEIGHT),
+        _weighed(training, rivals[kin], columns, SIDE_WEIGHT * KIN_WEIGHT),
     ]
     rows, weights = map(np.concatenate, zip(*sides, strict=True))
+    rows, weights = np.repeat(rows, COPIES), np.repeat(weights / COPIES, COPIES)
+    X = _blurred(training.X[rows][:, columns], columns, np.random.default_rng(training.seed))
     booster = HistGradientBoostingClassifier(
-        max_iter=TREES,
+        max_iter=MOST_TREES,
         learning_rate=LEARNING_RATE,
         max_depth=DEPTH,
         min_samples_leaf=1,
         l2_regularization=1.0,
+        max_features=0.5,
         monotonic_cst=[1] * len(raising) + [-1] * len(lowering),
-        early_stopping=False,
+        early_stopping=True,  # on the training loss: an easy question needs few trees, and so is quick to ask
+        validation_fraction=None,
+        n_iter_no_change=3,
+        tol=1e-5,
         random_state=training.seed,
-    ).fit(training.X[rows][:, columns], training.y[rows] == label, sample_weight=weights)
-    return Expert(label, scope, columns, *_complete_trees(booster))
+    ).fit(np.log1p(X), training.y[rows] == label, sample_weight=weights)
+    return Expert(label, _scope(brief), columns, *_complete_trees(booster))
+
+
+def _scope(brief: Brief) -> tuple[Clause, ...]:
+    return tuple(Clause(_columns(names), float(least)) for names, least in brief.scope.items())
+
+
+def _in_scope(X: Array, brief: Brief) -> Array:
+    return np.all([clause.holds(X) for clause in _scope(brief)], axis=0)
+
+
+def _are_claimed(training: Training) -> Array:
+    """The attack rows that their own kind's expert is asked about. The rest are better misnamed than missed."""
+    claimed = np.zeros(len(training.y), bool)
+    for label, name in enumerate(training.labels):
+        if name in BRIEFS:
+            rows = np.flatnonzero(training.y == label)
+            claimed[rows] = _in_scope(training.X[rows], BRIEFS[name])
+    return claimed
 
 
 def _columns(names: str) -> Array:
@@ -78,6 +107,14 @@ def _weighed(training: Training, rows: Array, columns: Array, total: float) -> t
     return np.concatenate(kept), weight * total / (weight.sum() or 1)
 
 
+def _blurred(X: Array, columns: Array, random: np.random.Generator) -> Array:
+    """Counts stay whole, and what happened at all still does."""
+    scaled = np.round(X * random.lognormal(0, BLUR, (len(X), 1)))
+    shifted = np.clip(X + random.normal(0, BLUR / 4, X.shape), 0, 1)
+    types = np.array([FEATURES[column].type for column in columns])
+    return np.select([types == "count", types == "share"], [np.maximum(scaled, X > 0), shifted], X)
+
+
 def _complete_trees(booster: HistGradientBoostingClassifier) -> tuple[Array, Array, Array]:
     """Each tree's features, thresholds and leaves, with early leaves repeated down to the full depth."""
     trees = [predictor.nodes for (predictor,) in booster._predictors]
@@ -87,7 +124,7 @@ def _complete_trees(booster: HistGradientBoostingClassifier) -> tuple[Array, Arr
         places = [0]
         for split in range(SPLITS):
             node = nodes[places[split]]
-            feature[tree, split], threshold[tree, split] = node["feature_idx"], node["num_threshold"]
+            feature[tree, split], threshold[tree, split] = node["feature_idx"], np.expm1(node["num_threshold"])
             places += [places[split]] * 2 if node["is_leaf"] else [node["left"], node["right"]]
         leaf[tree] = nodes["value"][places[SPLITS:]]
     leaf[0] += booster._baseline_prediction.item()

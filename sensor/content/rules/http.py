@@ -65,7 +65,7 @@ LOCATION = (
 )
 PAGE = (
     Rule(
-        "{invalid,incorrect,wrong,bad} {user,password,login,credentials}|{login,authentication} failed"
+        "{invalid,incorrect,wrong,bad} {user,name,email,password,login,credentials}|{login,authentication} failed"
         "|password {is ,}incorrect|type={\",',}password",
         FAILURE,
         mode=Mode.IGNORED,

@@ -12,6 +12,7 @@ from tests.lab.sandbox import WORK
 DAMAGE = (edits.requests_only, edits.lossy, edits.short_snaplen, edits.mid_stream)
 TWO_WAY_DAMAGE = (edits.lossy, edits.short_snaplen)
 PACE = edits.hurried(4, 8, 12)
+REQUEST_PACE = edits.hurried(2, 3, 4)  # any slower, and it is the load of an application on its back end
 
 
 def limit_uplink(scene, bits_per_second):
@@ -82,7 +83,7 @@ def scripted_udp_flood(scene):
 BENCHMARKS = {"ab-flood": {"flags": []}, "ab-flood-keep-alive": {"flags": ["-k"]}}
 
 
-@scenario("request-flood", BENCHMARKS, damage=TWO_WAY_DAMAGE, pace=PACE)
+@scenario("request-flood", BENCHMARKS, damage=TWO_WAY_DAMAGE, pace=REQUEST_PACE)
 def ab_flood(scene, flags):
     port = servers.nginx(scene, scene.port(80, 8080))
     limit_uplink(scene, scene.between(3, 12) * 1_000_000)
@@ -106,24 +107,24 @@ def keep_busy(scene, sources, visit, visits):
 HTTP_FLOODS = {
     "http-flood-random-urls": {"tls": False, "bots": 1, "visits": 5000},
     "http-flood-botnet": {"tls": False, "bots": 8, "visits": 6000},
-    "https-flood": {"tls": True, "bots": 1, "visits": 600},
+    "http-flood-keep-alive": {"tls": False, "bots": 1, "visits": 300, "each": 50},
+    "https-flood": {"tls": True, "bots": 1, "visits": 600, "each": 12},
 }
 
 
-@scenario("request-flood", HTTP_FLOODS, damage=TWO_WAY_DAMAGE, pace=PACE)
-def http_flood(scene, tls, bots, visits):
+@scenario("request-flood", HTTP_FLOODS, damage=TWO_WAY_DAMAGE, pace=REQUEST_PACE)
+def http_flood(scene, tls, bots, visits, each=1):
     port, rng = servers.nginx(scene, scene.port(443 if tls else 80), tls), scene.rng
 
     def visit(source):
-        """A TLS handshake costs the attacker too, so each one carries several requests."""
         path = f"/site.css?{rng.randbytes(rng.randint(2, 9)).hex()}"
         requests = [clients.request(path, agent=rng.choice(clients.AGENTS))]
-        return clients.fetch(source, scene.server_ip, port, requests * (12 if tls else 1), tls=tls)
+        return clients.fetch(source, scene.server_ip, port, requests * each, tls=tls)
 
     keep_busy(scene, scene.clients(bots), visit, visits)
 
 
-@scenario("request-flood", damage=TWO_WAY_DAMAGE, pace=PACE)
+@scenario("request-flood", damage=TWO_WAY_DAMAGE, pace=REQUEST_PACE)
 def connection_flood(scene):
     port, reset = servers.nginx(scene, scene.port(80, 443, 25)), scene.in_turn(False, True)
 

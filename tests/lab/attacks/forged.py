@@ -43,6 +43,19 @@ def forged_syn(cast, sources, options):
             yield time + 1e-4, back.frame(back.tcp((port, own), reply, seq * 7, seq + 1))
 
 
+BURSTS = {"syn-burst": {"sources": (1, 1)}, "forged-syn-burst": {"sources": (300, 900)}}
+
+
+@scenario("syn-flood", BURSTS, **WRITTEN)
+def syn_burst(cast, sources):
+    """A flood that is over, or whose capture is, within a second or two."""
+    rng, port = cast.rng, cast.port(80, 443, 22)
+    routes = from_many(cast, cast.between(*sources))
+    for time in arrivals(cast, cast.between(250, 900)):
+        route = rng.choice(routes)
+        yield time, route.frame(route.tcp((rng.randrange(1024, 65536), port), SYN, rng.getrandbits(32)))
+
+
 FORGED_FLOODS = {f"forged-{kind}-flood": {"kind": kind} for kind in ("udp", "icmp", "ack")}
 
 
@@ -59,6 +72,18 @@ def forged_packets(cast, kind):
         else:
             message = route.udp(ports, payload) if kind == "udp" else route.echo(payload)
         yield time, route.frame(message)
+
+
+NOISY_FLOODS = {"forged-udp-noise": {"sources": (500, 8000)}, "udp-noise": {"sources": (1, 1)}}
+
+
+@scenario("packet-flood", NOISY_FLOODS, **WRITTEN)
+def udp_noise(cast, sources):
+    """No two packets are alike, so only the rate tells it from a service whose answers the sensor cannot see."""
+    rng, port, routes = cast.rng, cast.port(80, 443, 27015), from_many(cast, cast.between(*sources))
+    for time in arrivals(cast, cast.between(10_000, 25_000), slowest=5000):
+        route = rng.choice(routes)
+        yield time, route.frame(route.udp((rng.randrange(1024, 65536), port), rng.randbytes(rng.randint(16, 200))))
 
 
 def dns_any(rng):

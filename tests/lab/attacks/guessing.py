@@ -111,6 +111,24 @@ def basic_auth_one_connection(scene):
     assert statuses == [401] * (len(guesses) - 1) + [200 if succeeds else 401]
 
 
+@scenario("password-guessing", _cases("scripted-guessing", "imaps pop3s"), **GUESSING)
+def scripted_guessing(scene, service):
+    """A connection for every guess, so that the server's limit on tries is never reached."""
+    port, user, guesses, succeeds = prepare(scene, service, scene.between(100, 300))
+    dialogue = {"imaps": "a LOGIN {} {}", "pop3s": "USER {}\nPASS {}"}[service]
+
+    async def attempt(guess):
+        async with clients.connection(scene.client_ip, scene.server_ip, port, tls=True) as (reader, writer):
+            await reader.readline()
+            for line in dialogue.format(user, guess).splitlines():
+                writer.write(f"{line}\r\n".encode())
+                answer = await reader.readline()
+            return b"OK" in answer[:5] or b"CAPABILITY" in answer
+
+    gap = 25 / len(guesses)
+    assert sum(scene.perform(clients.after(n * gap, attempt(guess)) for n, guess in enumerate(guesses))) == succeeds
+
+
 @scenario("password-guessing", _cases("spray-hosts", "ssh ftp http"), **GUESSING)
 def spray_hosts(scene, service):
     """A password or two on each of many hosts."""

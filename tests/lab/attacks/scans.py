@@ -67,6 +67,17 @@ def nmap_timing_templates(scene):
     scene.client.run("nmap", "-n", "--send-ip", *["-6"] * scene.v6, *options, scene.server_ip)
 
 
+FINGERPRINTS = {"nmap-os": {"flags": ["-Pn", "-O"]}, "nmap-icmp-queries": {"flags": ["-PP", "-PM", "-PA81", "-sF"]}}
+
+
+@scenario("port-scan", FINGERPRINTS, damage=(edits.short_snaplen,), ipv6=False)
+def nmap_fingerprint(scene, flags):
+    """Few ports, but probes that no ordinary host sends."""
+    standins.serve_tcp(scene, standins.greeter(), 22)
+    ports = ",".join(map(str, [22, *scene.rng.sample(COMMON_PORTS[2:], scene.in_turn(2, 3, 4))]))
+    nmap(scene, *flags, "--max-os-tries", 1, "-p", ports, scene.server_ip, probes=30)
+
+
 @scenario("port-scan", slow=SLOW, damage=DAMAGE)
 def nmap_several_hosts(scene):
     open_some_ports(scene)
@@ -134,9 +145,27 @@ def fping_sweep(scene):
 def worm_sweep(scene):
     """One port on hosts picked at random, as a worm looks for its next victim."""
     port = scene.port(22, 23, 445, 3389, 5555)
-    targets = scene.strangers(scene.between(60, 1500))
+    targets = scene.strangers(scene.between(200, 1500))
     scene.give(scene.server, targets[:: scene.rng.choice([5, 30])])
     open_some_ports(scene, [port])
     scene.victims = ["*"]
     patience = scene.rng.choice([0.5, 2.5])
     scene.perform((clients.knock(scene.client_ip, t, port, patience=patience) for t in targets), 8)
+
+
+SCATTERED = {
+    "scattered-syn-sweep": {"flags": "-Pn -sS -p {port}"},
+    "scattered-udp-sweep": {"flags": "-Pn -sU -p {udp}"},
+    "scattered-ping-sweep": {"flags": "-sn -PE"},
+}
+
+
+@scenario("sweep", SCATTERED, slow=SLOW, damage=DAMAGE)
+def scattered_sweep(scene, flags):
+    """Hosts all over the address space, as a survey takes them. Any fewer, and it is a peer starting up."""
+    targets = scene.strangers(scene.in_turn(scene.between(200, 300), scene.between(300, 800), 1500))
+    scene.give(scene.server, targets[:: scene.rng.choice([4, 10, 40])])
+    port, udp = scene.port(*COMMON_PORTS), scene.port(123, 137, 161, 1900)
+    open_some_ports(scene, [port])
+    scene.victims = ["*"]
+    nmap(scene, *flags.format(port=port, udp=udp).split(), *targets, probes=len(targets) * 3)

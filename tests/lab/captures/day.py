@@ -22,7 +22,7 @@ BULK_PACKET, BULK_SNAPLEN = 400, 128
 # and a few large transfers.
 BYTES_PER_CONNECTION, COST_FLOOR = 600, 60
 RESIDENTS = address_words(["10.192.0.0", "fd20::"])
-VISITORS = address_words(["198.18.0.0", "2001:db8:8000::"])
+VISITORS = address_words(["100.64.0.1", "2001:db8:8000::1"])
 VISITOR_COUNT = 2**17
 
 
@@ -50,7 +50,9 @@ class Recording:
         """Residents keep one address all day. Everyone else is drawn anew from the visitors."""
         words = VISITORS[self.v6]
         visitors = rng.choice(VISITOR_COUNT, len(words), replace=False)
-        words[:, 6:] += np.stack(divmod(visitors, 65536), axis=1)
+        # Far apart, as on the internet: each has its own /27 or /64.
+        words[self.v6 == 0, 6:] += np.stack(divmod(visitors * 32, 65536), axis=1)[self.v6 == 0]
+        words[self.v6 == 1, 2:4] += np.stack(divmod(visitors, 65536), axis=1)[self.v6 == 1]
         residents = self.number * 256 + 1 + np.arange(self.stays.sum())
         words[self.stays] = RESIDENTS[self.v6[self.stays]]
         words[self.stays, 6:] += np.stack(divmod(residents, 65536), axis=1)

@@ -31,6 +31,29 @@ def reverse_proxy(scene, keepalive):
     scene.perform(visits, 25, bursts=4)
 
 
+BACK_ENDS = {
+    "app-to-search-index": {"connections": (2000, 3500), "each": 1},
+    "app-to-object-store": {"connections": (20, 200), "each": None},
+}
+
+
+@scenario(cases=BACK_ENDS, pace=edits.hurried(20), resident="all")
+def application_back_end(scene, connections, each):
+    """One application server speaks for all its users."""
+    port, count = servers.nginx(scene, scene.port(9200, 9000, 80)), scene.between(*connections)
+    requests = [clients.request("/health")] * (each or scene.between(3000, 7000) // count)
+    visits = (clients.fetch(scene.client_ip, scene.server_ip, port, requests, 0.01) for _ in range(count))
+    assert all(scene.perform(visits, 20, bursts=2))
+
+
+@scenario(pace=edits.hurried(20), resident="all")
+def app_to_database(scene):
+    port = scene.port(5432, 3306, 11211)
+    standins.serve_tcp(scene, standins.greeter(), port)
+    queries = ([scene.rng.randbytes(scene.rng.randint(60, 90))] * 2 for _ in range(scene.between(1000, 3000)))
+    assert all(scene.perform((clients.knock(scene.client_ip, scene.server_ip, port, q) for q in queries), 20, 2))
+
+
 NATS = {
     "nat-office": {"sites": (60, 200), "visits": (300, 600)},
     "nat-campus": {"sites": (400, 1200), "visits": (1200, 2500)},
@@ -146,6 +169,16 @@ def torrent_swarm(scene):
         for host, port in ports.items()
     )
     scene.perform(visits, scene.between(5, 25), bursts=2)
+
+
+@scenario(cases={"stale-peer-cache": {"usual": 0.5}, "peers-on-a-usual-port": {"usual": 0.3}}, resident="client")
+def stale_peers(scene, usual):
+    """A peer starts up with last month's list, in which many have the program's default port."""
+    rng, port = scene.rng, scene.port(6346, 4662, 8333)
+    hosts, alive = some_alive(scene, scene.between(50, 160), 0.2)
+    ports = {host: port if rng.random() < usual else rng.randrange(1025, 65535) for host in hosts}
+    standins.serve_tcp(scene, standins.greeter(), *{ports[host] for host in alive[::2]})
+    scene.perform((clients.knock(scene.client_ip, host, ports[host], [rng.randbytes(90)]) for host in hosts), 15)
 
 
 @scenario(resident="client")

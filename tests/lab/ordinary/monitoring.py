@@ -125,11 +125,11 @@ def retry_dead_service(scene, rule):
     assert not any(in_rounds(scene, checks, rounds, 20 / rounds))
 
 
-@scenario()
-def server_outage(scene):
+@scenario(cases={"server-outage": {"crowd": (30, 200)}, "agents-lose-their-server": {"crowd": (120, 250)}})
+def server_outage(scene, crowd):
     """A popular service is down, and each of its clients tries a few times."""
     scene.filter_input(scene.in_turn("accept", "drop"))
-    port, sources = scene.port(443, 80), scene.clients(scene.between(30, 200))
+    port, sources = scene.port(443, 80), scene.clients(scene.between(*crowd))
     assert not any(scene.perform((clients.knock(s, scene.server_ip, port) for s in sources * 3), 25))
 
 
