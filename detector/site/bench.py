@@ -36,7 +36,7 @@ class Bench:
         self._owner = np.repeat(np.arange(len(cases)), [len(case.rows.X) for case in cases])
         self._weights = np.array([case.weight for case in cases])
         self._model = SiteModel.over(base, Version())
-        self._experts = _ask_experts(self._model, self._rows.X)
+        self._experts = ask_experts(self._model, self._rows.X)
         self.is_attack = np.array([case.is_attack for case in cases], bool)
         shares, costs = class_shares(tuple(case.label for case in cases)), np.array(self._matrix)
         false_alarm, miss = np.where(shares > 0, costs[0], np.inf).min(axis=1), shares @ costs[:, 0]
@@ -66,7 +66,7 @@ class Bench:
         return np.bincount(self._owner, odds, len(self._weights)) * self._weights
 
 
-def _ask_experts(model: SiteModel, X: Array) -> Array:
+def ask_experts(model: SiteModel, X: Array) -> Array:
     """What `model.probabilities` gives, without the compiler."""
     odds = np.zeros((len(X), len(model.labels)))
     odds[:, 0] = 1

@@ -98,6 +98,29 @@ def test_operators_need_the_group_and_no_more(installation):
     box.run("weir keys /etc/weir/keys; runuser -u weir-storage -- test -r /etc/weir/keys/host.key_secret")
 
 
+def test_the_sandboxed_console_retrains_and_the_detector_follows(installation):
+    box = installation.box
+    box.run("useradd -m -G weir operator2")
+
+    def weir(words):
+        return box.run(f"runuser -u operator2 -- weir {words}").stdout
+
+    def await_model(name):
+        wait_until(lambda: installation.status()["sensors"][0]["model"] == name, f"the model {name}")
+
+    installation.site.client.host.run("nmap", "-n", "-Pn", "--host-timeout", "10s", installation.site.server.ip[4])
+    wait_until(lambda: weir(f"alerts list --json {installation.site.client.ip[4]}"), "an alert")
+    weir(f"alerts mark {json.loads(weir('alerts list --json').splitlines()[0])['weir']['id']} false")
+    token = box.run("cat /var/lib/weir/web.token").stdout.strip()
+    request = f'u.Request("http://127.0.0.1:8642/api/learning/retrain", b"", {{"Authorization": "Bearer {token}"}})'
+    assert (
+        "promoted as" in box.run(f"python3 -c 'import urllib.request as u; print(u.urlopen({request}).read())'").stdout
+    )
+    await_model("modern+site1")
+    weir("site rollback")
+    await_model("modern")
+
+
 def test_installing_again_keeps_the_configuration(installation):
     box = installation.box
     before = box.run(f"cat {CONFIG}").stdout

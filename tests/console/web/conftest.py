@@ -24,6 +24,7 @@ def console(_console):
     with _console.database() as database:
         for table in TABLES:
             database.execute(f"DELETE FROM {table}")
+    _console.path.with_name("site.json").unlink(missing_ok=True)
     return _console
 
 

@@ -127,6 +127,7 @@ def test_no_input_breaks_a_page_or_becomes_markup(console):
     console.store_hostile()
     chance = random.Random(1)
     names = "q class sensor state order mark after limit skip range show address for reason alert src port expires"
+    names += " what version"
     texts = [HOSTILE, "", "0", "1", "-1", "9" * 18, "9" * 30, "²", "٣", "\0", "all", "::1%eth0", "1d", "' OR 1 --"]
     for _ in range(400):
         path = chance.choice([*READS, *ACTIONS])

@@ -37,7 +37,7 @@ def test_from_the_demo_to_a_judged_alert_and_its_packets(console, page):
         press(page, "d")
     assert len(rdpcap(str(download.value.path()))) == page.locator("#packets [data-row]").count() > 0
     page.locator("#packets [data-row]", has_text="PASS").first.click()
-    expect(page.locator("details[open]")).to_contain_text("Request command: PASS")
+    expect(page.get_by_text("Request command: PASS")).to_be_visible()
     expect(page.locator("pre")).to_contain_text("0030")
 
 
@@ -95,6 +95,34 @@ def test_an_incident_is_suppressed_and_a_mistake_loses_nothing(console, page):
     assert "Our own scanner" in weir("suppress", "list", "--db", console.path).stdout
     page.get_by_role("button", name="Remove").click()
     expect(page.get_by_text("No rules.")).to_be_visible()
+
+
+def test_a_mark_is_learned_and_rolled_back(console, page, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(console.path.parents[1]))
+    weir("demo")
+    press(page, "g l")
+    page.get_by_role("button", name="Retrain").click()
+    expect(page.locator("#toast")).to_contain_text("no alert is marked")
+    console.ask("/api/alerts/1/mark", {"mark": False})
+    press(page, "r")
+    expect(page.locator("#retraining")).to_contain_text("promoted as version 1")
+    expect(page.locator("#lessons")).to_contain_text("silences Port scan from 198.51.100.7")
+    assert "Port scan" not in weir("demo").stdout
+    page.get_by_role("button", name="Roll back").click()
+    expect(page.locator("#in-force")).to_contain_text("Version 0")
+    page.get_by_role("button", name="Use").click()
+    page.get_by_role("button", name="Forget").click()
+    expect(page.locator("#in-force")).to_contain_text("Version 2 is in force, with 0 lessons")
+
+
+def test_a_baseline_is_asked_for_and_called_off(console, page):
+    page.goto("/learning")
+    page.get_by_role("button", name="Learn from live traffic").click()
+    page.get_by_role("button", name="Start").click()
+    expect(page.locator("#baseline")).to_contain_text("Waiting for a running detector")
+    assert console.ask("/api/learning").json()["assignment"]["seconds"] == 86400
+    page.get_by_role("button", name="Stop learning").click()
+    expect(page.locator("#baseline footer")).to_have_count(0)
 
 
 def test_a_block_that_cannot_be_made_says_why(console, page):
