@@ -54,6 +54,9 @@ class Links:
         path = _ipc_path(endpoint)
         if path:
             self._claim(path)
+        if endpoint.startswith("tcp://") and audience == "stages" and not self._key_folder:
+            remedy = "use ipc://, or run `weir keys FOLDER` and set bus.keys"
+            raise WeirError(f"{endpoint} needs keys, or whoever reaches it could forge alerts; {remedy}")
         socket = self._socket(kind, endpoint, options)
         if self._needs_curve(endpoint):
             self._authenticate()

@@ -17,7 +17,7 @@ class BatchHeader(Struct, frozen=True):
 
     layout: int
     """A checksum of the record's fields, so that two versions of Weir never misread each other."""
-    time: Sequence
+    time: Annotated[int, Meta(ge=0, lt=(1 << 63) - 1)]
     counters: dict[str, int] | None = None
     sampled: Sequence = 0
     """If not 0, a sample of that many packets follows in place of records."""

@@ -60,7 +60,7 @@ def save_capture(packets: list[Packet], path: Path) -> None:
 
 
 def dissect(packets: list[Packet]) -> list[list[Layer]]:
-    """The layers of each packet. pyshark runs an event loop of its own, so call this outside any other."""
+    """The layers of each packet. pyshark takes over the event loop and SIGCHLD, so give this a process to itself."""
     pyshark = import_extra("pyshark", "packets")
     if not shutil.which("tshark"):
         raise WeirError("dissecting needs tshark; install Wireshark's command-line tools (Debian: tshark)")

@@ -7,6 +7,11 @@ from config.costs import CLASSES
 CLASS_NAMES = (*CLASSES[1:], "anomaly")
 
 
+def add_captures(parser: ArgumentParser) -> None:
+    meaning = "a pcap or pcapng file, a folder, or - for stdin"
+    parser.add_argument("captures", nargs="+", metavar="CAPTURE", help=meaning)
+
+
 def add_database(parser: ArgumentParser) -> None:
     parser.add_argument("--db", dest="storage.database", default=SUPPRESS, metavar="FILE", help="the alert database")
 

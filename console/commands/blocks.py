@@ -3,14 +3,14 @@
 import re
 import sys
 import time
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from msgspec import json
 
 from bus.blocks import Block
 from config.settings import Settings
-from console.options import whole_number
+from console.options import add_database, add_json, whole_number
 from console.terminal import clock, printable, table
 from storage.blocks import list_blocks, list_responders
 from storage.database import Database, open_database
@@ -27,7 +27,7 @@ def duration(text: str) -> float:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.set_defaults(action="list", all=False, alert=None, limit=None, json=False)
+    parser.set_defaults(action="list", all=False, alert=None, limit=None)
     actions = parser.add_subparsers(dest="action", metavar="ACTION", title="actions")
     listing = actions.add_parser("list", help="show the blocks in force (the default)")
     listing.add_argument("--all", action="store_true", help="also ended blocks, and alerts that were skipped")
@@ -43,8 +43,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     which.add_argument("address", nargs="?", metavar="ADDRESS")
     which.add_argument("--all", action="store_true", help="lift every block")
     for each in (parser, listing, add, remove):
-        each.add_argument("--db", dest="storage.database", default=SUPPRESS, metavar="FILE", help="the alert database")
-        each.add_argument("--json", action="store_true", default=SUPPRESS, help="print JSON, one object a line")
+        add_database(each)
+        add_json(each, nested=each is not parser)
 
 
 def run(arguments: Namespace, settings: Settings) -> None:

@@ -11,9 +11,7 @@ from console.summary import summarise
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "captures", nargs="+", metavar="CAPTURE", help="a pcap or pcapng file, a folder, or - for stdin"
-    )
+    options.add_captures(parser)
     parser.add_argument(
         "--format",
         type=str.lower,

@@ -21,9 +21,7 @@ log = logging.getLogger("weir")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "captures", nargs="+", metavar="CAPTURE", help="a pcap or pcapng file, a folder, or - for stdin"
-    )
+    options.add_captures(parser)
     add_replay_options(parser)
     options.add_filter(parser)
     parser.add_argument("--each", action="store_true", help="treat the files as unrelated, and replay them in parallel")

@@ -42,7 +42,12 @@ def test_a_socket_works_in_a_deep_folder(tmp_path):
 @pytest.mark.parametrize("host", ["*", "0.0.0.0", "[::]"])
 def test_listening_beyond_loopback_needs_keys(host):
     with Links() as links, pytest.raises(WeirError, match="needs keys"):
-        links.bind(zmq.PUB, f"tcp://{host}:5556")
+        links.bind(zmq.PUB, f"tcp://{host}:5556", "subscribers")
+
+
+def test_taking_reports_over_tcp_needs_keys_even_on_loopback():
+    with Links() as links, pytest.raises(WeirError, match="needs keys"):
+        links.bind(zmq.ROUTER, "tcp://127.0.0.1:5555")
 
 
 def test_keys_are_private_and_never_replaced(tmp_path):
