@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from benchmarks import traffic
 from benchmarks.peers import SURICATA_WITHOUT_RULES
-from benchmarks.processes import WEIR
+from benchmarks.processes import WEIR, cpu_seconds
 from sensor.capture.reader import read_frames
 from sensor.capture.stream import Stream
 from tests.lab.network import Host, Network, wait_until
@@ -87,11 +87,6 @@ def send(host: Host, frames: list[bytes], rate: int) -> float:
             for frame in frames[first : first + BURST]:
                 wire.send(frame)
         return len(frames) / (time.monotonic() - began)
-
-
-def cpu_seconds(process: subprocess.Popen) -> float:
-    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
-    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def trial(name: str, frames: list[bytes], rate: int) -> None:

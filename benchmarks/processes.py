@@ -44,6 +44,12 @@ def print_table(title: str, usages: Mapping[str, Usage], base: str) -> None:
         print(f"| {name} | {wall:.2f} | {cpu:.2f} | {megabytes:.0f} | {wall / usages[base].wall:.2f} |", flush=True)
 
 
+def cpu_seconds(process: subprocess.Popen) -> float:
+    """Of all its threads, as the scheduler counts it: clock ticks are too coarse for an idle process."""
+    threads = Path(f"/proc/{process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
 def warm(path: Path) -> None:
     """Bring a file into the page cache."""
     with path.open("rb", buffering=0) as file:

@@ -9,24 +9,19 @@ import random
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
+from benchmarks.processes import cpu_seconds
 from tests.console.service import STAGES, Service
 
 IDLE_SECONDS = 15
 SCANS = 5
 
 
-def cpu_seconds(pid: int) -> float:
-    """Of all its threads, as the scheduler counts it: clock ticks are too coarse for an idle process."""
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
-
-
 def idle(service: Service) -> None:
-    before = {stage: cpu_seconds(service.processes[stage].pid) for stage in STAGES}
+    before = {stage: cpu_seconds(service.processes[stage]) for stage in STAGES}
     time.sleep(IDLE_SECONDS)
     for stage, used in before.items():
-        share = (cpu_seconds(service.processes[stage].pid) - used) / IDLE_SECONDS
+        share = (cpu_seconds(service.processes[stage]) - used) / IDLE_SECONDS
         print(f"Idle {stage}: {share:.2%} of a core", flush=True)
 
 

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # idle threads spin, and starve the tests beside them
+
 
 def require(condition, reason):
     """Skip a test that this machine cannot run. CI must be able to run them all, so there it fails."""

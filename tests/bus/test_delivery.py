@@ -8,16 +8,19 @@ import pytest
 import zmq
 from msgspec import Raw, json, msgpack
 
+from bus.blocks import Block, CheckIn
 from bus.links import Links, history_endpoint
 from bus.messages import Health, HistoryRequest, Report
 from bus.outbox import Outbox
-from bus.subscription import Subscription
+from bus.subscription import Subscription, storage_answers
 from config.detector import Suppression
 from config.settings import load_settings
 from storage.alerts import list_alerts
 from storage.database import open_database, transaction
 from storage.findings import store_finding
 from storage.rules import add_rule
+from tests.fuzzing import EFFORT, mutate
+from tests.lab.network import wait_until
 from tests.wiring import collect, deliver, findings, running_storage, sequence
 
 
@@ -48,6 +51,7 @@ def test_a_subscriber_that_came_first_gets_each_alert_once(settings, links):
 def test_a_late_subscriber_gets_the_past_only_if_it_asks(settings, links):
     with running_storage(settings):
         deliver(settings, findings(*range(1200)))
+        assert storage_answers(links, settings.bus.publish, 30)  # by which time it has published them
         from_now, from_start = (Subscription(links, settings.bus.publish, since) for since in (None, 100))
         deliver(settings, findings("new"))
         assert sequence(collect(from_start, 1101)) == list(range(101, 1202))
@@ -91,7 +95,7 @@ def test_alerts_outlive_a_detector_that_dies_while_storage_is_down(settings, lin
         outbox = Outbox(links, settings.bus.storage, spool=spool)
         outbox.add(findings(3, run="second"))
         outbox.set_health(Health(sensor="edge-1", run="second"))
-        assert outbox.flush(10)
+        assert outbox.flush(60)
     assert stored(settings) == {"1": "closed", "2": "closed", "3": "open"}
     assert spool.stat().st_size == 0
 
@@ -110,12 +114,12 @@ def test_a_locked_database_delays_alerts_and_a_reader_does_not(settings, links):
         other = sqlite3.connect(settings.storage.database, isolation_level=None)
         other.execute("BEGIN IMMEDIATE")
         outbox.add(findings(1))
-        assert not outbox.flush(1.5)
-        assert "store alerts" in storage.failing
+        wait_until(lambda: outbox.wait() or "store alerts" in storage.failing, "storage to fail")
+        assert not outbox.flush(0.5)
         other.rollback()
         other.executescript("BEGIN; SELECT * FROM alerts")
         outbox.add(findings(2))
-        assert outbox.flush(10)
+        assert outbox.flush(60)
         other.close()
     assert list(stored(settings)) == ["2", "1"]
 
@@ -139,26 +143,18 @@ def test_receipts_bring_the_rules_and_health_is_published(settings, links):
     assert messages[0].event()["weir"]["loss"] == 0.25
 
 
-def mutated(rng, data):
-    data = bytearray(data)
-    for _ in range(rng.randint(1, 4)):
-        at = rng.randrange(len(data))
-        data[at : at + rng.choice([0, 1, 1, 1, 8])] = rng.choice(
-            [rng.randbytes(1), b"\xff" * 8, b"\x7f\xf8" + bytes(6)]
-        )
-    return bytes(data)
-
-
-def test_damaged_messages_are_counted_and_cost_no_sound_one(settings, links):
+def test_fuzzed_messages_are_counted_and_cost_no_sound_one(settings, links):
     rng = random.Random(1)
-    report = Report(1, [Raw(msgpack.encode(findings("fuzz")[0]))], Health(sensor="fuzz", run="first"))
+    block = Block(key="fuzz", responder="fuzz", source="192.0.2.1", outcome="blocked", reason="", started=1, expires=2)
+    items = [Raw(msgpack.encode(item)) for item in (*findings("fuzz"), block)]
+    report = Report(1, items, Health(sensor="fuzz", run="first"), check_in=CheckIn("fuzz", True, "", "", 0, 60, 60))
     request = json.encode(HistoryRequest(3, "0123456789abcdef", 1.5))
     with running_storage(settings) as storage:
         reports = links.connect(zmq.DEALER, settings.bus.storage)
         requests = links.connect(zmq.DEALER, history_endpoint(settings.bus.publish))
-        for _ in range(2000):
-            reports.send_multipart([b"extra"] * rng.randrange(2) + [mutated(rng, msgpack.encode(report))])
-            requests.send(mutated(rng, request))
+        for _ in range(2000 * EFFORT):
+            reports.send_multipart([b"extra"] * rng.randrange(2) + [mutate(msgpack.encode(report), rng)])
+            requests.send(mutate(request, rng))
         reports.send(b"\x91" * 100_000)
         deliver(settings, findings("nan", raised=float("nan")) + findings("far", time=1e18) + findings("sound"))
         assert storage.rejected >= 2

@@ -1,4 +1,5 @@
 import os
+import select
 import signal
 import socket
 import time
@@ -7,6 +8,7 @@ import pytest
 
 from bus.loop import Runner, serve
 from config.errors import WeirError
+from tests.lab.network import wait_until
 
 
 class Scripted(Runner):
@@ -33,10 +35,6 @@ def send(number):
     return lambda: os.kill(os.getpid(), number)
 
 
-def pause():
-    time.sleep(0.3)
-
-
 def test_stages_stop_in_order_on_a_signal():
     diary = []
     assert serve([Scripted("first", diary), Scripted("second", diary, send(signal.SIGTERM))]) == signal.SIGTERM
@@ -61,9 +59,18 @@ def test_a_failed_stage_stops_those_before_it():
 
 
 @pytest.mark.parametrize("refuses", [False, True])
-def test_a_reload_is_taken_by_all_or_by_none(refuses):
+def test_a_reload_is_taken_by_all_or_by_none(refuses, caplog):
+    caplog.set_level("INFO", "weir")
     diary = []
-    first = Scripted("first", diary, send(signal.SIGHUP), pause, lambda: False)
+
+    def answered():
+        wait_until(lambda: "Reloaded" in caplog.text or "keeping the old" in caplog.text, "the reload")
+
+    def second_took_it():
+        wait_until(lambda: refuses or "second took new" in diary, "the second stage")
+        return False
+
+    first = Scripted("first", diary, send(signal.SIGHUP), answered, second_took_it)
     serve([first, Scripted("second", diary, refuses=refuses)], reload=lambda: "new")
     assert {line for line in diary if "took" in line} == (set() if refuses else {"first took new", "second took new"})
 
@@ -71,25 +78,22 @@ def test_a_reload_is_taken_by_all_or_by_none(refuses):
 def test_systemd_hears_of_readiness_and_misses_a_stage_that_hangs(tmp_path, monkeypatch):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(f"\0weir-test-{os.getpid()}")
-        manager.setblocking(False)
         monkeypatch.setenv("NOTIFY_SOCKET", f"@weir-test-{os.getpid()}")
         monkeypatch.setenv("WATCHDOG_USEC", "400000")
-        phases = []
+        heard = set()
 
-        def listen():
-            phases.append(set())
-            with pytest.raises(BlockingIOError):
-                while True:
-                    phases[-1].add(manager.recv(100))
+        def listen(seconds):
+            if ready := select.select([manager], [], [], seconds)[0]:
+                heard.add(manager.recv(100))
+            return ready
 
-        def hang():
-            listen()
-            time.sleep(0.5)
-            listen()
-            time.sleep(0.5)
-            listen()
-            return False
+        class Hanging(Scripted):
+            def step(self):
+                if len(heard) < 2:
+                    listen(0.02)
+                    return True
+                wait_until(lambda: not listen(1), "the signs of life to end")
+                return False
 
-        serve([Scripted("only", [], *[lambda: None] * 15, hang)])
-    assert phases[0] == {b"READY=1", b"WATCHDOG=1"}
-    assert phases[2] == set()
+        serve([Hanging("only", [])])
+    assert heard == {b"READY=1", b"WATCHDOG=1"}

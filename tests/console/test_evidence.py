@@ -10,7 +10,7 @@ import pytest
 from bus.evidence import Packet
 from bus.messages import Finding
 from config.storage import StorageSettings
-from console.evidence import as_text, capture_file, dissect
+from console.evidence import capture_file
 from storage.alerts import get_alert, mark_alert
 from storage.database import open_database
 from storage.evidence import packets_of
@@ -101,15 +101,10 @@ def test_packets_are_shown_only_when_asked_for_and_expire_though_the_alert_is_ke
         assert "hunter2" not in str(database.execute("SELECT * FROM events, incidents").fetchall())
         show = ("alerts", "show", 1, "--db", tmp_path / "a.db")
         assert "hunter2" not in weir(*show).stdout + weir(*show, "--json").stdout
-        assert "Request arg: hunter2" in weir(*show, "--packets").stdout
+        dissected = weir(*show, "--packets").stdout
+        assert "Request arg: hunter2" in dissected and "[2J" in dissected and "\x1b" not in dissected
         assert "hunter2" in str(events(weir(*show, "--packets", "--json").stdout)[0]["weir"]["packets"])
 
         mark_alert(database, 1, True)
         prune(database, StorageSettings(max_days=1), time.time() + 2 * 86400)
         assert get_alert(database, 1).mark and packets_of(database, 1) == []
-
-
-def test_a_dissection_cannot_command_the_terminal():
-    require(which("tshark"), "needs tshark")
-    text = as_text(dissect([SECRET])[0])
-    assert "[2J" in text and "\x1b" not in text

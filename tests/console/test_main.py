@@ -1,5 +1,7 @@
 """The command line's frame, and the commands that only read."""
 
+import json
+import os
 import re
 import subprocess
 import sys
@@ -10,7 +12,7 @@ import pytest
 from bus.incident import Reason
 from bus.messages import Finding
 from config.places import Places
-from config.settings import load_settings
+from config.settings import STATE_FILES, load_settings
 from console.main import COMMANDS, build_parser, read_settings, run
 from storage.database import open_database, transaction
 from storage.findings import store_finding
@@ -93,9 +95,18 @@ def test_reading_commands_find_the_service_and_replays_keep_out_of_it(tmp_path, 
 
     assert settings_for("alerts", "list").storage.database == str(tmp_path / "alerts.db")
     assert settings_for("subscribe").bus.publish == f"ipc://{tmp_path}/run/publish.sock"
-    assert settings_for("replay", "x.pcap") == load_settings()
+    assert settings_for("replay", "x.pcap") == load_settings(
+        None, {"detector.site": str(tmp_path / STATE_FILES["detector.site"])}
+    )
 
 
 def test_the_manual_has_every_command():
     page = (Path(__file__).parents[2] / "docs/commands.md").read_text()
     assert [name for name in COMMANDS if f"`weir {name}" not in page] == []
+
+
+def test_json_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "weir.toml").write_text("name = 'café'", encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    shown = weir("config", "--effective", "--config", tmp_path / "weir.toml", env=ascii_only, encoding="utf-8")
+    assert json.loads(shown.stdout)["name"] == "café"

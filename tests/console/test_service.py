@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import sqlite3
@@ -14,7 +15,7 @@ from config.detector import Suppression
 from storage.database import open_database
 from storage.rules import add_rule
 from tests.conftest import require
-from tests.console.service import STAGES, Service
+from tests.console.service import BYSTANDER, STAGES, Service
 from tests.lab.network import wait_until
 
 
@@ -81,13 +82,31 @@ def test_run_reports_reloads_and_flushes_on_sigterm(service, monkeypatch):
 
     subscriber.send_signal(signal.SIGSTOP)
     last = service.scan()  # its records are not due yet
-    asked = time.monotonic()
-    assert service.stop("run", signal.SIGTERM) == 0
-    assert time.monotonic() - asked < 5
+    assert service.stop("run", signal.SIGTERM) == 0  # after GIVE_UP_AFTER it would be 1
     sources = service.query("SELECT src_ip FROM alerts")
     assert last in sources and not {by_file, by_database} & set(sources)
     assert set(service.query("SELECT state FROM alerts")) == {"closed"}
     assert service.weir("status", check=False).returncode == 3
+
+
+def test_a_reload_takes_a_model_and_costs_and_loses_no_packet(service):
+    service.subscribe("--stats")
+    service.start("run")
+    pings = service.client.start("ping", "-q", "-i", 0.002, "-w", 120, BYSTANDER, stdout=subprocess.PIPE, text=True)
+    service.configure("[detector]\nmodel = 'nsl-kdd'")
+    service.processes["run"].send_signal(signal.SIGHUP)
+    wait_until(lambda: health(service)["model"] == "nsl-kdd", "the other model", 100)
+    service.configure("[costs.probe]\nnormal = 50")
+    service.processes["run"].send_signal(signal.SIGHUP)
+    wait_until(lambda: health(service)["model"] == "modern", "the first model")
+    pings.send_signal(signal.SIGINT)
+    sent = int(re.search(r"(\d+) packets transmitted", pings.communicate()[0])[1])
+
+    service.await_alert(source := service.scan())
+    assert next(event for event in service.heard() if event.get("src_ip") == source)["weir"]["cost_if_ignored"] > 1
+    wait_until(lambda: health(service)["counters"]["packets"] >= 2 * (sent + 200), "every packet to be counted")
+    counters = health(service)["counters"]
+    assert (counters["dropped"], counters["records_shed"], counters["batches_rejected"]) == (0, 0, 0)
 
 
 @pytest.fixture

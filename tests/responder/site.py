@@ -5,7 +5,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
@@ -14,7 +13,6 @@ from responder.firewall import Firewall
 from tests.conftest import require
 from tests.lab.network import Host
 
-WEIR = (sys.executable, "-c", "from console.main import main; main()")
 PATIENCE = 0.2
 """Seconds after which an unanswered packet counts as dropped. A veth pair delivers within the sender's system call."""
 

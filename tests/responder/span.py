@@ -16,8 +16,9 @@ from responder.host import RULESET
 from storage.blocks import list_responders
 from storage.database import open_database
 from storage.health import list_sensors
+from tests.console.running import WEIR
 from tests.lab.network import wait_until
-from tests.responder.site import WEIR, Machine, add_central_host, build_site, ruleset
+from tests.responder.site import Machine, add_central_host, build_site, ruleset
 
 ATTACKS = {
     "nmap scan": ("timeout", 20, "nmap", "-n"),
@@ -50,8 +51,8 @@ class Span:
             network.enter_context(socket.create_server(("", 80)))
 
         stages = [("storage",), ("detector",), ("sensor", "-i", "span")]
-        self._processes = [self._sensor.start(*WEIR, *stage, "--config", config) for stage in stages]
-        self._processes.append(site.guard.start(*WEIR, "responder", "--enforce", "--config", gateway_config))
+        self._processes = [self._sensor.start(WEIR, *stage, "--config", config) for stage in stages]
+        self._processes.append(site.guard.start(WEIR, "responder", "--enforce", "--config", gateway_config))
         settings = load_settings(config)
         self._sensor.wait_for_port(5557)
         self.database = network.enter_context(open_database(settings.storage.database))

@@ -15,8 +15,9 @@ from responder.alert import Alert
 from responder.policy import Policy, Sentence
 from storage.alerts import get_alert
 from storage.blocks import list_blocks
+from tests.console.running import WEIR
 from tests.lab.network import Network, wait_until
-from tests.responder.site import WEIR, build_site, connects, gets_through, require_lab, ruleset, stop
+from tests.responder.site import build_site, connects, gets_through, require_lab, ruleset, stop
 from tests.responder.span import ATTACKS, Span
 
 
@@ -42,7 +43,7 @@ def test_an_attack_on_the_span_is_published_and_stopped_at_the_gateway(span, att
 def test_one_command_guards_the_host_that_it_runs_on(network):
     require_lab("nmap")
     site = build_site(network, "local")
-    weir = site.server.host.start(*WEIR, "run", "-i", "eth0", "--enforce", stderr=subprocess.PIPE, text=True)
+    weir = site.server.host.start(WEIR, "run", "-i", "eth0", "--enforce", stderr=subprocess.PIPE, text=True)
     assert any("Capturing" in line for line in weir.stderr)
     site.attacker.host.start(*ATTACKS["nmap scan"], site.server.ip[4])
     wait_until(lambda: site.attacker.ip[4] in ruleset(site.guard), "the block")

@@ -17,9 +17,9 @@ from config.settings import load_settings
 from console.main import run
 from storage.blocks import list_blocks, list_responders
 from storage.database import open_database
+from tests.console.running import WEIR
 from tests.lab.network import wait_until
 from tests.responder.site import (
-    WEIR,
     Conversation,
     add_central_host,
     build_site,
@@ -52,7 +52,7 @@ class Service:
     def start(self, *options, wrapper=(), **popen):
         self.database.execute("UPDATE responders SET stored = 0")
         config = ("--config", self.folder / "weir.toml")
-        self.process = self.site.guard.start(*wrapper, *WEIR, "responder", *config, *options, **popen)
+        self.process = self.site.guard.start(*wrapper, WEIR, "responder", *config, *options, **popen)
         self.wait_for_status("")
 
     def wait_for_status(self, words):
@@ -185,7 +185,7 @@ def test_a_restart_without_storage_leaves_the_kernel_alone(service):
     service.records(1)
     service.storage.close()
     assert stop(service.process) == 0
-    process = service.site.guard.start(*WEIR, "responder", "--enforce", stderr=subprocess.PIPE, text=True)
+    process = service.site.guard.start(WEIR, "responder", "--enforce", stderr=subprocess.PIPE, text=True)
     assert "Enforcing" in process.stderr.readline()
     time.sleep(1)
     assert ATTACKER in service.kernel()
@@ -299,21 +299,21 @@ def test_switching_enforcement_off_lifts_the_blocks(service, how):
 
 def test_it_says_what_it_lacks_and_leaves_nothing_behind(service):
     guard = service.site.guard
-    powerless = guard.run("setpriv", "--bounding-set=-net_admin", *WEIR, "responder", "--enforce", check=False)
+    powerless = guard.run("setpriv", "--bounding-set=-net_admin", WEIR, "responder", "--enforce", check=False)
     assert powerless.returncode == 1 and "CAP_NET_ADMIN" in powerless.stderr and service.kernel() == ""
     service.start("--enforce")
-    assert "another responder" in guard.run(*WEIR, "responder", check=False).stderr
+    assert "another responder" in guard.run(WEIR, "responder", check=False).stderr
     elsewhere = write_settings(service.folder / "other/weir.toml", storage={"database": "alerts.db"})
     assert (
-        "enforces on this host" in guard.run(*WEIR, "responder", "--enforce", "--config", elsewhere, check=False).stderr
+        "enforces on this host" in guard.run(WEIR, "responder", "--enforce", "--config", elsewhere, check=False).stderr
     )
 
 
 def test_a_gateway_takes_alerts_and_orders_over_curve(network, tmp_path, capsys):
     site = build_site(network)
     sensor, central_config, gateway_config = add_central_host(network, site, tmp_path)
-    sensor.start(*WEIR, "storage", "--config", central_config)
-    site.guard.start(*WEIR, "responder", "--enforce", "--config", gateway_config)
+    sensor.start(WEIR, "storage", "--config", central_config)
+    site.guard.start(WEIR, "responder", "--enforce", "--config", gateway_config)
     sensor.wait_for_port(5557)
 
     now = time.time()

@@ -1,7 +1,6 @@
-"""Seeded mutations of public captures. WEIR_FUZZ=1000000 sets how many frames; there is a container for every 100."""
+"""Seeded mutations of public captures."""
 
 import contextlib
-import os
 import random
 
 import numpy as np
@@ -15,37 +14,11 @@ from sensor.decode.decoder import Decoder
 from sensor.decode.layers import LINK_TYPES
 from sensor.stage import Sensor
 from sensor.tables import new_counts
+from tests.fuzzing import EFFORT, mutate
 from tests.sensor.decoding import START, as_frames, numbered
 
-INPUTS = int(os.environ.get("WEIR_FUZZ", 50_000))
+INPUTS = 50_000 * EFFORT
 BATCH = 5000
-TELLING = [
-    b"\0",
-    b"\xff",
-    b"\0\0",
-    b"\xff\xff",
-    b"\xff" * 4,
-    b"\x08\0",
-    b"\x86\xdd",
-    b"\x20\0",
-    b"\x2c",
-    b"\x2f",
-    b"\4",
-]
-
-
-def mutate(content, chance, reach):
-    content = bytearray(content)
-    for _ in range(chance.randrange(1, 5)):
-        at, how = chance.randrange(min(len(content), reach) + 1), chance.random()
-        patch = chance.choice(TELLING) if how < 0.4 else chance.randbytes(chance.randrange(1, 3))
-        if how < 0.85:
-            content[at : at + len(patch)] = patch
-        elif how < 0.95:
-            content[at:at] = content[chance.randrange(at + 1) : at]
-        else:
-            del content[at:]
-    return bytes(content)
 
 
 def samples(data):

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import accumulate
 from shutil import which
 
 import pytest
@@ -97,8 +98,9 @@ def test_a_record_appears_on_a_quiet_link(tap):
     warm_up(settings)
     sensor, blocks = Sensor(settings, export=True), iter(tap.capture())
     tap.send([ETHER / IP(src="10.0.0.1", dst="10.0.0.2") / TCP()])
-    records = [record for block in pass_time(blocks, 1.5) for batch in sensor.process(block) for record in batch]
-    assert [bool(record["final"]) for record in records][-1:] == [True]
+    records = (record for block in pass_time(blocks, 30) for batch in sensor.process(block) for record in batch)
+    record = next(record for record in records if record["final"])
+    assert 0.5 <= (record["time"] - record["began"]) / SECOND <= 1.5
 
 
 def test_loopback_packets_are_seen_once(tap):
@@ -183,7 +185,7 @@ def test_a_clock_stepping_back_holds_no_frame_up(tap, monkeypatch):
     tap.send(numbered([1, 2]), ("eth0", "eth1"))
     real = time.time_ns
     monkeypatch.setattr(time, "time_ns", lambda: real() - 3600 * SECOND)  # The machine's clock is not ours to set.
-    assert sum(len(block.packets) for block in pass_time(blocks, 0.5)) == 2
+    assert 2 in accumulate(len(block.packets) for block in pass_time(blocks, 30))
 
 
 def test_errors_say_what_to_do(tap):

@@ -10,6 +10,7 @@ from sensor.content.rule import Mode
 from sensor.jit import zeros
 from sensor.packet import PACKET, TCP
 from sensor.record import RECORD
+from tests.fuzzing import EFFORT
 from tests.sensor.dialogues import Talk, finals, write
 from tests.sensor.replaying import records_of
 
@@ -46,7 +47,7 @@ def fuzzed(seed, count):
 
 
 def test_fuzzed_streams_give_the_same_features_in_batches_of_any_size():
-    data, packets = fuzzed(1, 200_000)
+    data, packets = fuzzed(1, 200_000 * EFFORT)
     results = []
     for size in (len(packets), 1000, 70):
         records = zeros(len(packets) // 10, RECORD)
