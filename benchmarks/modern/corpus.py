@@ -54,7 +54,7 @@ def record_lab(folder: Path, seed: int, only: list[str] | None = None) -> Path:
 
 def assemble(data: Path, work: Path, seed: int) -> list[Item]:
     lab = record_lab(work / "lab", seed)
-    public = [_with_kind(capture) for capture in read_manifest(data / "captures" / "manifest.tsv")]
+    public = [with_kind(capture) for capture in read_manifest(data / "captures" / "manifest.tsv")]
     recorded = read_manifest(lab)
     folds = _deal(public + recorded, seed)
     items = [Item(capture, "public", folds[capture.source]) for capture in public]
@@ -71,7 +71,7 @@ def write_day(lab: Path, path: Path, seed: int, connections: int, scenarios: lis
     return Capture(path, "normal", "normal", (), (), f"day/{path.parent.name}")
 
 
-def _with_kind(capture: Capture) -> Capture:
+def with_kind(capture: Capture) -> Capture:
     kinds = PUBLIC_KINDS[capture.attack_class]
     return replace(capture, label=next(kind for kind, words in kinds.items() if re.search(words, capture.path.stem)))
 
