@@ -164,7 +164,7 @@ def requests() -> dict[str, list[str]]:
         "Inbox": ["/alerts", "/alerts?after=MIDDLE", "/alerts?order=newest&after=MIDDLE"],
         "Searches and filters": [f"/alerts?{urlencode({'q': q, 'order': by, **rest})}" for q, rest, by in combinations],
         "Incident": ["/alerts/1", "/alerts/MIDDLE", "/alerts/LAST"],
-        "Blocks and rules": ["/blocks", "/blocks?show=would", "/blocks?show=all", "/rules"],
+        "Blocks, rules, learning": ["/blocks", "/blocks?show=would", "/blocks?show=all", "/rules", "/learning"],
         "JSON API": ["/api/status", "/api/alerts", f"/api/alerts?q={SCANNER}", "/api/alerts/LAST", "/api/blocks"],
     }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.learning.anomalies import measure_anomalies
 from benchmarks.learning.common import batches_of
 from benchmarks.learning.marks import measure_marks
-from benchmarks.modern.corpus import record_lab
+from benchmarks.modern.corpus import record_lab, with_kind
 from detector.captures.manifest import read_manifest
 from detector.captures.rows import labelled_rows
 from detector.parallel import run_jobs
@@ -34,13 +34,14 @@ def main():
     work = options.work.absolute()
     lab = read_manifest(record_lab(work / "lab", options.seed))
     rows = dict(zip(lab, run_jobs(rows_of, lab), strict=True))
+    public = read_manifest(Path(os.environ["WEIR_DATA"]) / "captures" / "manifest.tsv")
+    public = [with_kind(capture) for capture in public if capture.label != "normal"]
     if options.only != "anomalies":
-        public = read_manifest(Path(os.environ["WEIR_DATA"]) / "captures" / "manifest.tsv")
         unseen = held_out_scenarios(capture for capture in lab if capture.label != "normal")
-        held_out = [each for each in lab if each.source in unseen] + [each for each in public if each.label != "normal"]
+        held_out = [each for each in lab if each.source in unseen] + public
         measure_marks(work, {each: X for each, X in rows.items() if each.source not in unseen}, held_out, options.seed)
     if options.only != "marks":
-        measure_anomalies(work, rows, options.seed)
+        measure_anomalies(work, rows, public, options.seed)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Is a kind of attack that the model never saw raised as an anomaly, and how often is ordinary traffic?"""
 
+import sys
 import time
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -16,8 +18,8 @@ from detector.site.versions import Version
 from tests.lab.captures.day import DAY, Composer
 
 
-def measure_anomalies(work, rows, seed):
-    """`rows` are those of all the lab's captures."""
+def measure_anomalies(work, rows, public, seed):
+    """`rows` are those of all the lab's captures. No model here trains on the `public` attacks."""
     lab, base = work / "lab" / "manifest.tsv", fit(rows, seed)
     scenarios = sorted({capture.source for capture in rows if capture.label == "normal"})
     fresh = record_lab(work / "fresh", seed + 1, [name.removeprefix("lab/") for name in scenarios])
@@ -37,11 +39,12 @@ def measure_anomalies(work, rows, seed):
     for kind in base.labels[1:]:
         ignorant = fit({capture: X for capture, X in rows.items() if capture.label != kind}, seed)
         trio = ignorant, _with_baseline(ignorant, periods["A day"]), models["A day"]
-        results = np.array(list(run_jobs(partial(_raised, *trio), [each for each in rows if each.label == kind])))
-        table.append([kind, len(results), *results.sum(axis=0)])
+        groups = ([each for each in captures if each.label == kind] for captures in (rows, public))
+        own, other = (np.reshape(list(run_jobs(partial(_raised, *trio), group)), (-1, 4)) for group in groups)
+        table.append([kind, len(own), *own.sum(axis=0), len(other), *other.sum(axis=0, dtype=int)[:2]])
     table.append(["All", *np.array([row[1:] for row in table]).sum(axis=0)])
-    header = ["Kind left out", "Captures", "Alerted without a baseline", "With one", "As an anomaly"]
-    print_table([*header, "Kind left in: anomaly as well"], table)
+    header = ["Kind left out", "Lab captures", "Raised without a baseline", "With one", "As an anomaly"]
+    print_table([*header, "Kind left in: anomaly as well", "Public captures", "Without", "With"], table)
 
 
 def _compose(lab, path, seed, seconds, scenarios=None):
@@ -63,8 +66,7 @@ def _false_alarms(model, batches):
     incidents = detect(model, SETTINGS, batches)
     pace = (time.process_time() - started) / sum(map(len, batches))
     anomalies = [incident for incident in incidents if incident.attack_class == "anomaly"]
-    for incident in anomalies[:10]:
-        print(f"{incident.src_ip} -> {incident.dest_ip}: {'; '.join(reason.text for reason in incident.reasons)}")
+    print(Counter(incident.reasons[0].feature for incident in anomalies), file=sys.stderr)
     return len(anomalies), len(incidents) - len(anomalies), round(pace * 1e9)
 
 

@@ -15,7 +15,7 @@ from detector.site import gauges
 from detector.site.bench import Bench, Case
 from detector.site.known import Known
 from detector.site.lessons import Lesson, attack_lesson, harmless_lesson
-from detector.site.model import SiteModel
+from detector.site.model import ANOMALIES, SiteModel
 from detector.site.rows import Rows
 from detector.site.versions import MAX_LESSONS, Comparison, Line, Version
 
@@ -61,29 +61,33 @@ class _Course:
         self._overruled: list[int] = []
         self.wrong = self._wrong(self.new)
 
-    def adopt(self, lesson: Lesson, case: int | None = None) -> Array | None:
-        """None if it is kept; otherwise the cases that it would put wrong, or leave wrong though it is theirs."""
+    def adopt(self, lesson: Lesson, case: int | None = None) -> list[int]:
+        """Keep a lesson, or return why not: the cases that it would put wrong, and its own if that stays wrong."""
         trial = replace(self.new, lessons=(*self.new.lessons, lesson))
         wrong = self._wrong(trial)
-        if len(faults := np.flatnonzero(wrong & (~self.wrong | (np.arange(len(wrong)) == case)))):
-            return faults
-        self.new, self.wrong = trial, wrong
-        return None
+        faults = np.flatnonzero(wrong & (~self.wrong | (np.arange(len(wrong)) == case))).tolist()
+        if not faults:
+            self.new, self.wrong = trial, wrong
+        return faults
 
     def learn(self, case: int) -> None:
-        each, why = self.stored[case], "nothing in its connections sets it apart"
         if len(self.new.lessons) == MAX_LESSONS:
             self._unlearned[case] = f"there are {MAX_LESSONS} lessons already"
             return
+        harmed: list[int] = []
         for lesson in self._candidates(case):
-            if (faults := self.adopt(lesson, case)) is None:
+            if not (faults := self.adopt(lesson, case)):
                 return
-            if rivals := [self.stored[fault] for fault in faults if fault != case and fault < len(self.stored)]:
-                why = f"it is too like alert {rivals[0].alert}, which is marked {str(rivals[0].mark).lower()}"
-                self._overruled += [case] * (not each.mark)
-            elif faults[-1] >= len(self.stored):
-                why = f"it is too like known {'ordinary traffic' if each.mark else 'attacks'}"
-        self._unlearned[case] = why
+            harmed = [fault for fault in faults if fault != case]
+        mark = self.stored[case].mark
+        if not harmed:
+            self._unlearned[case] = "nothing in its connections sets it apart"
+        elif harmed[0] >= len(self.stored):
+            self._unlearned[case] = f"it is too like known {'ordinary traffic' if mark else 'attacks'}"
+        else:
+            rival = self.stored[harmed[0]]
+            self._unlearned[case] = f"it is too like alert {rival.alert}, which is marked {str(rival.mark).lower()}"
+            self._overruled += [case] * (not mark)
 
     def compare(self) -> Comparison:
         old, new = self._raised(self._old), self._raised(self.new)
@@ -106,7 +110,7 @@ class _Course:
         if mark:
             lesson = attack_lesson(alert, incident, rows)
         else:
-            kinds = self._site.suspected_of(case) or (incident.kind,)
+            kinds = (incident.kind,) if incident.kind in ANOMALIES else self._site.suspected_of(case) or ANOMALIES[:1]
             columns = np.unique(
                 np.concatenate([gauges.COLUMNS, *(self._sizes_of.get(k, gauges.COLUMNS) for k in kinds)])
             )

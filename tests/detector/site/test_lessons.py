@@ -50,6 +50,13 @@ def test_a_true_mark_overrules_false_ones_and_takes_their_lesson_back(pupil):
     assert pupil.kinds(port_checks(50)) == ["port-scan"]
 
 
+def test_a_true_mark_of_another_host_only_keeps_a_lesson_to_its_own(pupil):
+    attack = port_checks(40, client="10.3.3.3")
+    comparison = pupil.retrain(false=pupil.alerts(port_checks(40)), true=pupil.alerts(attack))
+    assert comparison.is_better and not comparison.unlearned
+    assert (pupil.kinds(port_checks(40)), pupil.kinds(attack)) == ([], ["port-scan"])
+
+
 def test_lessons_outlive_their_marks_and_learning_twice_gains_nothing(pupil):
     marked = pupil.alerts(port_checks(40))
     pupil.retrain(false=marked)
