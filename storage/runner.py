@@ -76,7 +76,7 @@ class StorageRunner(Runner):
             return
         with self._guard("store alerts" if report.items else "store health"):
             self._commit(report)
-            briefing = report.check_in and brief(self._database, report.check_in, time.time())
+            briefing = brief(self._database, report.check_in, time.time()) if report.check_in else None
             receipt = Receipt(report.number, tuple(list_rules(self._database).values()), briefing)
             self._reports.send_multipart([*envelope, msgpack.encode(receipt)])
 

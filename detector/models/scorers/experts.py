@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -88,13 +89,18 @@ class Experts(Scorer):
         return weights
 
     @cached_property
-    def _tables(self) -> tuple[Array, ...]:
-        experts, terms, trees = [], [], []
+    def _tables(self) -> tuple[Array, Array, Array]:
+        experts: list[tuple[int, ...]] = []
+        terms: list[tuple[int, float, bool]] = []
+        trees: list[tuple[Array, ...]] = []
         for expert in self.experts:
             first_term, first_tree = len(terms), len(trees)
             for clause in expert.scope:
                 terms += [(column, clause.least, column == clause.columns[-1]) for column in clause.columns]
             trees += zip(expert.columns[expert.feature], expert.threshold, expert.leaf, strict=True)
             experts.append((expert.label, first_term, len(terms), first_tree, len(trees)))
-        tables = ((experts, EXPERT), (terms, TERM), (trees, TREE))
-        return tuple(np.array(rows, np.dtype((np.record, dtype))) for rows, dtype in tables)
+        return _table(experts, EXPERT), _table(terms, TERM), _table(trees, TREE)
+
+
+def _table(rows: list[Any], dtype: np.dtype[Any]) -> Array:
+    return np.array(rows, np.dtype((np.record, dtype)))
