@@ -1,7 +1,9 @@
 """The default model with a site's lessons and baseline laid over it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from detector.models.scorers import Array, normalise
 from detector.models.scorers.experts import Experts
 from detector.site import gauges
 from detector.site.baseline import Study
-from detector.site.rows import Rows
+from detector.site.lessons import Lesson
+from detector.site.rows import Rows, halves
 from detector.site.versions import Version, read_site
 from sensor.record import COLUMN, FEATURES, feature_matrix
 
@@ -84,8 +87,8 @@ class SiteModel(Model):
 
     def _silence(self, rows: Rows, probabilities: Array) -> None:
         suspected = np.flatnonzero(probabilities[:, 0] < 1)
-        for lesson in self.version.lessons:
-            if lesson.harmless and len(concerned := lesson.concerns(rows, suspected)):
+        for lesson, concerned in self._lessons_for(rows, suspected):
+            if lesson.harmless:
                 for kind in self.sizes_of.keys() & lesson.kinds:
                     columns = self.sizes_of[kind]
                     within = concerned[(rows.X[np.ix_(concerned, columns)] <= lesson.ceilings(columns)).all(axis=1)]
@@ -96,9 +99,7 @@ class SiteModel(Model):
         """For each row, of an anomaly of its source and of one at its target."""
         readings, everything = gauges.readings(rows.X), np.arange(len(rows.X))
         excess, confirmed = readings / self._limits, np.zeros((len(rows.X), len(ANOMALIES)))
-        for lesson in self.version.lessons:
-            if not len(concerned := lesson.concerns(rows, everything)):
-                continue
+        for lesson, concerned in self._lessons_for(rows, everything):
             if lesson.harmless:  # or what was marked false would come back as an anomaly
                 excess[concerned] *= readings[concerned] > lesson.ceilings(gauges.COLUMNS)
             else:
@@ -108,6 +109,19 @@ class SiteModel(Model):
         worst = np.column_stack([excess[:, side].max(axis=1) for side in (~gauges.AT_TARGET, gauges.AT_TARGET)])
         worst[worst[:, 0] > 1, 1] = 0  # one source that is to blame is the better story
         return np.maximum(confirmed, np.minimum((worst > 1) * ODDS_AT_LIMIT * worst.clip(0, 10) ** 2, MAX_ODDS))
+
+    def _lessons_for(self, rows: Rows, among: Array) -> Iterator[tuple[Lesson, Array]]:
+        """Each lesson that concerns some of these rows, and which. One whose hosts are absent costs next to nothing."""
+        if len(among) and self.version.lessons:
+            is_present = np.isin(self._hosts, np.r_[rows.actor[among, 1], rows.target[among, 1]]) | (self._hosts == 0)
+            for lesson in compress(self.version.lessons, is_present):
+                if len(concerned := lesson.concerns(rows, among)):
+                    yield lesson, concerned
+
+    @cached_property
+    def _hosts(self) -> Array:
+        """For each lesson, the lower half of an address that it names, or 0."""
+        return np.array([halves(lesson.src or lesson.dest or "::")[1] for lesson in self.version.lessons], "u8")
 
     @cached_property
     def _limits(self) -> Array:
