@@ -74,7 +74,7 @@ def test_a_relic_is_refused_with_a_command_that_works(data, tmp_path):
     [
         (b"", "is empty"),
         (b"src,dest\n1,2\n", "is not a capture"),
-        (gzip.compress(b"text"), "is not a capture"),
+        (gzip.compress(b"text", mtime=0), "is not a capture"),
         (b"\x1f\x8b" + bytes(50), "cannot be read"),
         (b"PK\3\4....", "zip archive"),
         (pcap(numbered([1]), link_type=7), "link type 7 .ARCNET"),
