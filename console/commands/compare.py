@@ -24,7 +24,7 @@ log = logging.getLogger("weir")
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_data(parser)
-    test = "what to score on; without it, a third of DATA's attack types or captures is held out"
+    test = "what to score on; without it, a third of DATA's attack types or sources is held out"
     parser.add_argument("--test", action="append", type=Path, metavar="FILE", help=test)
     pooled = "shuffle all rows, and hold out as many as --test has, or a fifth"
     parser.add_argument("--pooled", action="store_true", help=pooled)

@@ -19,22 +19,15 @@ class Dataset:
     """The features that the source has."""
     labels: Array
     """A string for each row: normal, a class, a kind of attack, or anomaly for an attack of unknown class."""
-    weights: Array | None = None
-    groups: Array | None = None
-    """Rows of one group, such as a capture or an attack type, are held out together."""
+    groups: Array
+    """A string for each row. Rows of one group, such as a source or an attack type, are held out together."""
 
     def __len__(self) -> int:
         return len(self.X)
 
     def take(self, rows: Array) -> "Dataset":
         """The rows that a mask or a list of indices picks."""
-        return replace(
-            self,
-            X=self.X[rows],
-            labels=self.labels[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            groups=None if self.groups is None else self.groups[rows],
-        )
+        return replace(self, X=self.X[rows], labels=self.labels[rows], groups=self.groups[rows])
 
     def distinct(self) -> "Dataset":
         """The first of each set of rows with the same features and label."""
@@ -47,13 +40,10 @@ class Dataset:
         """All the rows, with the features that every part has."""
         if len(parts) == 1:
             return parts[0]
-        weights = [np.ones(len(part)) if part.weights is None else part.weights for part in parts]
-        groups = [np.full(len(part), part.name) if part.groups is None else part.groups.astype(str) for part in parts]
         return Dataset(
             name=" and ".join(part.name for part in parts),
             X=np.concatenate([part.X for part in parts]),
             features=tuple(name for name in parts[0].features if all(name in part.features for part in parts)),
             labels=np.concatenate([part.labels for part in parts]),
-            weights=np.concatenate(weights) if any(part.weights is not None for part in parts) else None,
-            groups=np.concatenate(groups) if any(part.groups is not None for part in parts) else None,
+            groups=np.concatenate([part.groups for part in parts]),
         )

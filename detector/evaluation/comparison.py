@@ -49,15 +49,16 @@ def pooled(data: Dataset, held_out: int, seed: int = 0) -> Split:
 
 
 def by_groups(data: Dataset) -> Split:
-    """A third of the attack types, or of the captures, is held out."""
-    if data.groups is None or len(np.unique(data.groups)) < 3:
-        raise WeirError(f"{data.name} has under three attack types or captures to hold out; give --test or --pooled")
-    if data.weights is not None:
-        data = data.take(data.weights > 0)
-    held = prepare(data, Recipe("")).group_folds(3) == 2
-    return Split(
-        data.take(~held), data.take(held), f"{data.name}, with a third of its attack types or captures held out"
-    )
+    """A third of the attack types, or of the captures' sources, is held out."""
+    rows = prepare(data, Recipe(""))
+    held = rows.group_folds(3) == 2
+    if len(np.unique(rows.groups)) < 3 or any(len(np.unique(rows.y[side] > 0)) < 2 for side in (held, ~held)):
+        raise WeirError(
+            f"{data.name} has too few attack types or sources to hold out both attacks and normal traffic;"
+            " give --test or --pooled"
+        )
+    protocol = f"{data.name}, with a third of its attack types or sources held out"
+    return Split(data.take(~held), data.take(held), protocol)
 
 
 def run_trial(split: Split, matrix: CostMatrix, recipe: Recipe) -> tuple[Trial, Model]:

@@ -1,6 +1,7 @@
 """Columns as small integers, so that rows can be counted instead of sorted."""
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from detector.models.scorers import Array
 
@@ -12,6 +13,13 @@ def bin_column(values: Array, most: int) -> tuple[Array, Array, Array]:
     if len(distinct) > most:
         ends = np.unique(np.searchsorted(counts.cumsum(), np.linspace(0, len(values), most + 1)[1:]))
     return np.searchsorted(distinct[ends], values), distinct[np.r_[0, ends[:-1] + 1]], distinct[ends]
+
+
+def telling_cuts(values: Array, y: Array, weights: Array, intervals: int) -> Array:
+    """The sorted thresholds of an entropy tree over one column."""
+    tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=intervals, random_state=0)
+    splits = tree.fit(values[:, None], y, weights).tree_
+    return np.sort(splits.threshold[splits.feature == 0])
 
 
 def category_counts(categories: Array | None, X: Array) -> Array:

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.tree import DecisionTreeClassifier
 
 from detector.extras import import_extra
 from detector.learners.anomaly import find_centres
-from detector.learners.bins import category_counts
+from detector.learners.bins import category_counts, telling_cuts
 from detector.learners.estimator import check_rows, check_training
 from detector.learners.selection import information_gain
 from detector.learners.training import Training
@@ -109,7 +108,7 @@ class ClusterRuleClassifier(ClassifierMixin, BaseEstimator):
         return rules
 
     def _conditions(self, X: Array, wanted: Array, weights: Array) -> list[Condition]:
-        """The categories and intervals of the most telling features. A small tree chooses the intervals."""
+        """The categories and intervals of the most telling features."""
         sample = np.r_[_spread(np.flatnonzero(wanted)), _spread(np.flatnonzero(~wanted))]
         X, wanted, categories = X[sample], wanted[sample].astype(int), category_counts(self.categories, X[sample])
         gains, conditions = information_gain(X, wanted, weights[sample], categories), []
@@ -117,9 +116,7 @@ class ClusterRuleClassifier(ClassifierMixin, BaseEstimator):
             if categories[feature]:
                 conditions += [Condition(feature, code - 0.5, code + 0.5) for code in np.unique(X[wanted > 0, feature])]
                 continue
-            tree = DecisionTreeClassifier(criterion="entropy", max_leaf_nodes=_INTERVALS, random_state=0)
-            splits = tree.fit(X[:, [feature]], wanted, weights[sample]).tree_
-            edges = [-UNBOUNDED, *np.sort(splits.threshold[splits.feature == 0]), UNBOUNDED]
+            edges = [-UNBOUNDED, *telling_cuts(X[:, feature], wanted, weights[sample], _INTERVALS), UNBOUNDED]
             conditions += [Condition(feature, low, high) for low, high in pairwise(edges) if len(edges) > 2]
         return conditions
 

@@ -12,6 +12,7 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier
 
+from detector.learners.bins import telling_cuts
 from detector.learners.training import NEVER, Training
 from detector.models.scorers import Array
 from detector.models.scorers.trees import Node, Trees
@@ -20,11 +21,15 @@ from detector.models.scorers.trees import Node, Trees
 class Ranked:
     """The training rows with categories renumbered, so that like ones are neighbours and a threshold picks a subset.
 
-    Categories are ordered along the first principal component of their label shares.
+    Categories are ordered along the first principal component of their label shares. A number with over `intervals`
+    values is replaced by its interval, between the cuts that tell the labels apart best.
     """
 
-    def __init__(self, training: Training) -> None:
-        self.training, self.ranks = training, {}
+    def __init__(self, training: Training, intervals: int = 0) -> None:
+        self.training, self.ranks, self.cuts = training, {}, {}
+        for feature in np.flatnonzero(training.categories == 0).tolist():
+            if intervals and len(np.unique(values := training.table[:, feature])) > intervals:
+                self.cuts[feature] = telling_cuts(values, training.y, training.weights, intervals)
         for feature in np.flatnonzero(training.categories).tolist():
             counts = np.zeros((training.categories[feature], len(training.labels)))
             np.add.at(counts, (training.table[:, feature].astype(int), training.y), training.weights)
@@ -38,6 +43,8 @@ class Ranked:
         table = X[:, self.training.columns]
         for feature, ranks in self.ranks.items():
             table[:, feature] = ranks[table[:, feature].astype(int)]
+        for feature, cuts in self.cuts.items():
+            table[:, feature] = np.searchsorted(cuts, table[:, feature])
         return table
 
     def fit(self, estimator: Any) -> Any:
@@ -56,6 +63,8 @@ class Ranked:
                 node.value = share * nodes[left].value + (1 - share) * nodes[right].value
                 if feature in self.ranks:
                     node.branches = (self.ranks[feature] > threshold).astype(int)
+                elif feature in self.cuts:
+                    node.threshold = self.cuts[feature][int(threshold)]
         return nodes[0]
 
     def convert_tree(self, tree: Any, labels: Array, vote: Callable[[Array], Array] = lambda shares: shares) -> Node:
@@ -100,9 +109,9 @@ def learn_bagging(training: Training) -> Trees:
     return ranked.averaged(ranked.fit(BaggingClassifier(plain_tree(min_samples_leaf=1), n_estimators=10)))
 
 
-def learn_forest(training: Training, trees: int = 50, **options: Any) -> Trees:
+def learn_forest(training: Training, trees: int = 50) -> Trees:
     ranked = Ranked(training)
-    return ranked.averaged(ranked.fit(RandomForestClassifier(trees, criterion="entropy", **options)))
+    return ranked.averaged(ranked.fit(RandomForestClassifier(trees, criterion="entropy")))
 
 
 def learn_adaboost(training: Training) -> Trees:
@@ -119,7 +128,8 @@ def learn_adaboost(training: Training) -> Trees:
     return Trees.from_nodes(roots, training.columns, "softmax")
 
 
-def learn_boosting(training: Training, **options: Any) -> Trees:
-    ranked = Ranked(training)
+def learn_boosting(training: Training, intervals: int = 250, **options: Any) -> Trees:
+    """Left to itself, scikit-learn cuts a number at 255 quantiles, which blurs the exact size of an attack."""
+    ranked = Ranked(training, intervals)
     settings = {"max_iter": 100, "l2_regularization": 1.0, "max_features": 0.5, "early_stopping": False, **options}
     return ranked.boosted(ranked.fit(HistGradientBoostingClassifier(**settings)))

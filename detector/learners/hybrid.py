@@ -25,6 +25,8 @@ NEW_ATTACKS = 0.5
 
 _MAX_ROWS = 30_000
 _CLUSTERS = 256
+_DAMPING = 0.005
+"""The trees' regularisation for each row. Like the other settings, it was chosen on held-out attack types."""
 
 
 def learn_hybrid(training: Training) -> Hybrid:
@@ -58,7 +60,8 @@ def _learn_parts(training: Training) -> tuple[Scorer, Scorer]:
     weights = np.bincount(cells)[cells] ** -0.5
     weights /= np.bincount(training.y, weights)[training.y]
     balanced = replace(training, weights=weights / weights.mean())
-    misuse = learn_resampled(partial(learn_boosting, max_iter=40, max_leaf_nodes=15), balanced)
+    options = {"intervals": 0, "max_iter": 40, "max_leaf_nodes": 15, "l2_regularization": _DAMPING * len(weights)}
+    misuse = learn_resampled(partial(learn_boosting, **options), balanced)
     return misuse, learn_kmeans(training, _CLUSTERS)
 
 

@@ -66,8 +66,6 @@ def load_learner(name: str) -> Callable[[Training], Scorer]:
 
 def prepare(data: Dataset, recipe: Recipe, matrix: CostMatrix = KDD_COSTS) -> Training:
     """The rows as a learner takes them."""
-    if data.weights is not None:
-        data = data.take(data.weights > 0)
     if np.count_nonzero(data.labels == "normal") < MIN_ROWS:
         raise WeirError(f"{data.name} has under {MIN_ROWS} normal rows; add ordinary traffic to learn from")
     names, y = np.unique(data.labels, return_inverse=True)
@@ -75,8 +73,8 @@ def prepare(data: Dataset, recipe: Recipe, matrix: CostMatrix = KDD_COSTS) -> Tr
     return Training(
         X=data.X,
         y=np.array([labels.index(name) for name in names])[y],
-        weights=np.ones(len(y)) if data.weights is None else data.weights / data.weights.mean(dtype=np.float64),
-        groups=np.zeros(len(y), int) if data.groups is None else np.unique(data.groups, return_inverse=True)[1],
+        weights=np.ones(len(y)),
+        groups=np.unique(data.groups, return_inverse=True)[1],
         columns=np.array([COLUMN[name] for name in data.features]),
         labels=labels,
         costs=label_costs(labels, matrix),

@@ -1,14 +1,18 @@
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from config.errors import WeirError
 from console.main import run
 from console.pipeline import DEMO_CAPTURE
+from detector.evaluation.comparison import by_groups
 from detector.learners import PUBLISHED
 from detector.models import save_model
-from tests.detector.made_up import model_of, write_kdd
+from tests.detector.made_up import made_up, model_of, write_kdd
 
 
 @pytest.fixture
@@ -61,7 +65,7 @@ def test_a_bad_output_is_refused_before_training(weir, rows, tmp_path):
     [
         (["--test", 1], "trained on train.csv, tested on test.csv"),
         (["--test", 1, "--pooled"], "pooled: train.csv and test.csv shuffled, 200 rows held out"),
-        ([], "train.csv, with a third of its attack types or captures held out"),
+        ([], "train.csv, with a third of its attack types or sources held out"),
     ],
 )
 def test_compare_names_its_protocol(weir, rows, options, protocol):
@@ -73,6 +77,12 @@ def test_compare_names_its_protocol(weir, rows, options, protocol):
     assert [(trial["learner"], trial["sample"], trial["protocol"]) for trial in trials] == [
         (learner, sample, protocol) for learner in ("tree", "knn") for sample in ("none", "over")
     ]
+
+
+def test_compare_refuses_a_split_that_could_show_no_false_alarm():
+    data = made_up()
+    with pytest.raises(WeirError, match="too few attack types or sources"):
+        by_groups(replace(data, groups=np.where(data.labels == "normal", "office", data.groups)))
 
 
 def test_the_report_holds_its_charts_and_keeps_names_as_text(weir, tmp_path):

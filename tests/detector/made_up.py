@@ -21,7 +21,7 @@ TYPES = {
 
 
 def made_up(rows=600, seed=0, labels=("normal", *MARKS)):
-    """Labels are kinds, and rows have weights and groups, as rows from captures do."""
+    """Labels are kinds, and rows have groups, as rows from captures do."""
     random = np.random.default_rng(seed)
     names = np.where(random.random(rows) < 0.5, "normal", random.choice(labels, rows))
     columns = {
@@ -37,7 +37,7 @@ def made_up(rows=600, seed=0, labels=("normal", *MARKS)):
     for name, values in columns.items():
         X[:, COLUMN[name]] = values
     groups = np.char.add(names, random.integers(0, 6, rows).astype(str))
-    return Dataset("made-up", X, KDD_NAMES, names, random.uniform(0.005, 0.02, rows), groups)
+    return Dataset("made-up", X, KDD_NAMES, names, groups)
 
 
 @cache

@@ -104,11 +104,16 @@ def training(request):
     return prepare(data, Recipe(""))
 
 
-def test_compiled_trees_give_scikit_learns_probabilities(training):
-    ranked, X = Ranked(training), made_up(seed=1).X
+@pytest.mark.parametrize("intervals", [0, 20])
+def test_compiled_trees_give_scikit_learns_probabilities(training, intervals):
+    ranked, X = Ranked(training, intervals), made_up(seed=1).X
     forest, boosting = ranked.fit(RandomForestClassifier(5)), ranked.fit(HistGradientBoostingClassifier(max_iter=10))
     for ours, theirs in ((ranked.averaged(forest), forest), (ranked.boosted(boosting), boosting)):
         np.testing.assert_allclose(ours.probabilities(X), theirs.predict_proba(ranked.table(X)), atol=1e-5)
+
+
+def test_adaboost_gives_scikit_learns_verdicts(training):
+    ranked, X = Ranked(training), made_up(seed=1).X
     adaboost = ranked.fit(AdaBoostClassifier(plain_tree(max_depth=6, max_features=0.33), n_estimators=30))
     assert (learn_adaboost(training).probabilities(X).argmax(axis=1) == adaboost.predict(ranked.table(X))).all()
 
