@@ -62,7 +62,7 @@ def retired_fleet(scene):
 def load_test(scene):
     """A build server tries each new release."""
     port = servers.nginx(scene, 80)
-    scene.client.run("ab", "-k", "-n", 20_000, "-c", 20, f"http://{scene.netloc}:{port}/health")
+    scene.client.run("ab", "-n", 8000, "-c", 50, f"http://{scene.netloc}:{port}/health")
 
 
 @chore(minutes_apart=60)

@@ -14,7 +14,6 @@ class Gauge(NamedTuple):
     """So much is never remarkable, however quiet the site."""
     gate: str = ""
     """It counts only in connections that have this feature, so that a victim's real clients are not blamed."""
-    gate_above: float = 0
 
 
 GAUGES = (
@@ -26,7 +25,7 @@ GAUGES = (
     Gauge("dead_ports_1d", 20, "failed"),
     Gauge("hosts_1m", 100),
     Gauge("dead_hosts_1m", 15, "failed"),
-    Gauge("dead_hosts_1h", 15, "near_host_share_1d", 0.5),  # within one network, which peer-to-peer programs are not
+    Gauge("dead_hosts_1h", 30, "failed"),
     Gauge("dead_hosts_1d", 60, "failed"),
     Gauge("repeats_10s", 100),
     Gauge("requests_10s", 200, "requests"),
@@ -63,13 +62,12 @@ SLACK = np.array([gauge.slack for gauge in GAUGES], np.float32)
 AT_TARGET = np.array([name.startswith("target_") for name in NAMES])
 
 _GATES = np.array([COLUMN[gauge.gate or gauge.feature] for gauge in GAUGES])
-_GATES_ABOVE = np.array([gauge.gate_above for gauge in GAUGES], np.float32)
 _LONG_SPANS = {"_1m": 60, "_1h": 3600, "_1d": 86400}
 
 
 def readings(X: Array) -> Array:
     """For each row, what each gauge shows."""
-    return X.take(COLUMNS, axis=1) * (X.take(_GATES, axis=1) > _GATES_ABOVE)
+    return X.take(COLUMNS, axis=1) * (X.take(_GATES, axis=1) > 0)
 
 
 def projected(feature: str, value: float, seconds: float) -> float:

@@ -83,8 +83,7 @@ def attack_lesson(alert: int, incident: Incident, rows: Rows) -> Lesson | None:
     telling = [gauge for gauge in np.argsort(-shown[row])[:TELLING_GAUGES] if shown[row, gauge] > 1]
     if not telling:
         return None
-    gated = (gauges.GAUGES[gauge] for gauge in telling)
-    sizes = {gauge.gate: gauge.gate_above or 1.0 for gauge in gated if gauge.gate}
+    sizes = {gauges.GAUGES[gauge].gate: 1.0 for gauge in telling if gauges.GAUGES[gauge].gate}
     sizes |= {gauges.NAMES[gauge]: float(np.ceil(rows.X[row, gauges.COLUMNS[gauge]] / MARGIN)) for gauge in telling}
     kind = "target-anomaly" if gauges.AT_TARGET[telling].all() else "anomaly"
     return _lesson(alert, incident, rows, False, (kind,), sizes)
