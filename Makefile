@@ -8,7 +8,7 @@ demo: .venv/base
 	@echo "To judge these alerts and see their packets in a browser: $(BIN)/weir web"
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --durations 10
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 10
 
 lint: .venv/dev
 	$(BIN)/ruff check

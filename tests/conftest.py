@@ -24,3 +24,8 @@ def data():
 def own_places(tmp_path_factory, monkeypatch):
     """Keep every test away from the database and sockets of whoever runs it."""
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+def pytest_collection_modifyitems(items):
+    """The container takes longest, so it starts first while the other worker goes through the rest."""
+    items.sort(key=lambda item: item.path.parent.name != "systemd")
