@@ -36,7 +36,7 @@ def test_from_the_demo_to_a_judged_alert_and_its_packets(console, page):
     with page.expect_download() as download:
         press(page, "d")
     assert len(rdpcap(str(download.value.path()))) == page.locator("#packets [data-row]").count() > 0
-    page.locator("#packets [data-row]", has_text="PASS").first.click()
+    page.locator("#packets [data-row]", has_text=re.compile("PASS ")).first.click()
     expect(page.get_by_text("Request command: PASS")).to_be_visible()
     expect(page.locator("pre")).to_contain_text("0030")
 
