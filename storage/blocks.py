@@ -52,7 +52,7 @@ def store_block(database: Database, block: Block, now: float) -> None:
         block = replace(block, alert=None)
     database.execute(
         "INSERT INTO blocks (responder, key, outcome, ends, alert, last_order, body) VALUES (?, ?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET (outcome, ends, last_order, body)"
+        " ON CONFLICT (responder, key) DO UPDATE SET (outcome, ends, last_order, body)"
         " = (excluded.outcome, excluded.ends, excluded.last_order, excluded.body)",
         (block.responder, block.key, block.outcome, block.ends, block.alert, block.order, msgpack.encode(block)),
     )

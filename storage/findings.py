@@ -43,8 +43,8 @@ def close_orphans(database: Database, sensor: str, run: str | None, now: float) 
 
 def mark_blocked(database: Database, alert_id: int, now: float) -> None:
     """Change an alert's action to "blocked", which subscribers hear as one more revision."""
-    query = "UPDATE alerts SET blocked = 1 WHERE id = ? AND NOT blocked RETURNING run"
-    for (run,) in database.execute(query, (alert_id,)).fetchall():
+    if database.execute("UPDATE alerts SET blocked = 1 WHERE id = ? AND NOT blocked", (alert_id,)).rowcount:
+        (run,) = database.execute("SELECT run FROM alerts WHERE id = ?", (alert_id,)).fetchone()
         stored = get_alert(database, alert_id)
         _write(database, Finding(stored.incident, run, stored.replayed), stored, now)
 

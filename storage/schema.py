@@ -66,7 +66,7 @@ MIGRATIONS = [
         AS mark FROM alerts;
     CREATE TRIGGER shelve INSTEAD OF INSERT ON shelving BEGIN
         INSERT INTO shelves VALUES (NULL, new.sensor, new.class, new.kind, new.title, new.state, new.mark, 1)
-            ON CONFLICT DO UPDATE SET alerts = alerts + 1;
+            ON CONFLICT (sensor, class, kind, title, state, mark) DO UPDATE SET alerts = alerts + 1;
         UPDATE alerts SET shelf = (
             SELECT id FROM shelves WHERE (sensor, class, kind, title, state, mark)
                 = (new.sensor, new.class, new.kind, new.title, new.state, new.mark)
@@ -137,11 +137,11 @@ MIGRATIONS = [
     CREATE VIEW tally (raised, class, src_ip, dest_ip, change) AS SELECT 0, '', '', '', 0 WHERE 0;
     CREATE TRIGGER tally_alert INSTEAD OF INSERT ON tally BEGIN
         INSERT INTO periods SELECT step, CAST(new.raised / step AS INTEGER), new.class, new.change FROM steps WHERE 1
-            ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
+            ON CONFLICT (step, number, class) DO UPDATE SET alerts = alerts + new.change;
         INSERT INTO hosts SELECT 'src', new.src_ip, new.change WHERE new.src_ip IS NOT NULL
-            ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
+            ON CONFLICT (role, ip) DO UPDATE SET alerts = alerts + new.change;
         INSERT INTO hosts SELECT 'dest', new.dest_ip, new.change WHERE new.dest_ip IS NOT NULL
-            ON CONFLICT DO UPDATE SET alerts = alerts + new.change;
+            ON CONFLICT (role, ip) DO UPDATE SET alerts = alerts + new.change;
         DELETE FROM periods WHERE new.change < 0 AND alerts = 0
             AND (step, number) IN (SELECT step, CAST(new.raised / step AS INTEGER) FROM steps);
         DELETE FROM hosts WHERE role IN ('src', 'dest') AND alerts = 0;
