@@ -130,6 +130,9 @@ def run(words: list[str]) -> int:
     except (WeirError, OSError) as error:
         print(f"weir: error: {printable(str(error))}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("weir: error: out of memory; use less input at once, or lower the max_ settings", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
 

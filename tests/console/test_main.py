@@ -14,9 +14,10 @@ from bus.messages import Finding
 from config.places import Places
 from config.settings import STATE_FILES, load_settings
 from console.main import COMMANDS, build_parser, read_settings, run
+from console.pipeline import DEMO_CAPTURE
 from storage.database import open_database, transaction
 from storage.findings import store_finding
-from tests.console.running import events, weir
+from tests.console.running import WEIR, events, weir
 from tests.samples import incident
 
 
@@ -110,3 +111,10 @@ def test_json_is_utf8_in_any_locale(tmp_path):
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     shown = weir("config", "--effective", "--config", tmp_path / "weir.toml", env=ascii_only, encoding="utf-8")
     assert json.loads(shown.stdout)["name"] == "café"
+
+
+def test_tables_that_do_not_fit_in_memory_are_one_line(tmp_path):
+    (tmp_path / "weir.toml").write_text(f"[sensor]\nmax_connections = {1 << 26}")
+    capped = ["prlimit", f"--as={4 << 30}", WEIR, "flows", DEMO_CAPTURE, "--config", tmp_path / "weir.toml"]
+    done = subprocess.run(capped, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "out of memory" in done.stderr
