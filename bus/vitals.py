@@ -21,6 +21,9 @@ class Vitals:
     def drops_unreported(self) -> bool:
         return bool(self._window) and self._counters.get("dropped") != self._window[-1][1].get("dropped")
 
+    def is_hearing(self, now: float) -> bool:
+        return now - self._heard < DEAF_SECONDS
+
     def hear(self, sensor_counters: dict[str, int] | None, now: float) -> None:
         self._heard = now
         if sensor_counters is not None:
@@ -46,7 +49,7 @@ class Vitals:
             run=self._run,
             model=model,
             uptime=round(now - self._started, 1),
-            capturing=now - self._heard < DEAF_SECONDS,
+            capturing=self.is_hearing(now),
             packets_per_second=round(packets / max(now - then, 1), 1),
             loss=dropped / max(packets + dropped, 1),
             shedding=records_shed + alerts_shed > 0,

@@ -193,6 +193,8 @@ class LiveDetectorRunner(DetectorRunner):
 
     def _take_batch(self) -> BatchHeader | None:
         if header := super()._take_batch():
+            if not self._vitals.is_hearing(time.monotonic()):  # so that `weir status` is right just after a start
+                self._next_health = 0
             self._vitals.hear(header.counters, time.monotonic())
         return header
 
