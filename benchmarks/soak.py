@@ -15,7 +15,6 @@ import numpy as np
 
 from bus.links import Links
 from bus.loop import serve
-from bus.subscription import Subscription
 from config.settings import Settings, load_settings
 from console.pipeline import DEMO_CAPTURE
 from console.pipeline.replay import in_process
@@ -26,11 +25,17 @@ from sensor.runner import SensorRunner
 from sensor.tables import new_counts
 from storage.database import open_database
 from storage.events import head
-from storage.runner import ServiceStorage
+from storage.runner import UPKEEP_SECONDS, ServiceStorage
 
 LAP = 300 * SECOND
 LAPS_A_DAY = 288
-LIMITS = {"storage.max_megabytes": 20, "storage.eve_log_megabytes": 1}
+LIMITS = {
+    "storage.max_megabytes": 20,
+    "storage.eve_log_megabytes": 1,
+    "sensor.max_hosts": 8192,
+    "detector.max_suspects": 1024,
+}
+"""Small enough to be reached on the first day. A table takes its memory only as it fills, which would hide a leak."""
 
 
 def resident_megabytes() -> float:
@@ -51,6 +56,7 @@ class Week:
         for lap in range(self._days * LAPS_A_DAY):
             yield from (self._moved(block, lap) for block in self._lap)
             if (lap + 1) % LAPS_A_DAY == 0:
+                time.sleep(UPKEEP_SECONDS + 1)  # retention keeps to the real clock, and has a whole day to catch up on
                 disk = sum(path.stat().st_size for path in self._folder.iterdir()) / 1e6
                 figures = f"{self.counts['packets'][0]:,} | {resident_megabytes():.0f} | {disk:.0f}"
                 print(f"| {(lap + 1) // LAPS_A_DAY} | {figures} | {time.monotonic() - began:.0f} |", flush=True)
@@ -73,7 +79,6 @@ def main() -> None:
         settings = in_process(load_settings(None, files | LIMITS | {"bus.publish": f"ipc://{folder}/publish"}))
         with open_database(settings.storage.database, create=True) as database:
             storage, detector = ServiceStorage(links, settings, database), LiveDetectorRunner(links, settings)
-            Subscription(links, settings.bus.publish)  # it never reads
             serve([SensorRunner(links, settings, Week(settings, days)), detector, storage])
             counters = detector.counters()
             print(f"\n{counters['incidents']:,} incidents, {head(database):,} events, {counters['alerts_shed']} shed")
