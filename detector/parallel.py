@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from operator import call
 from typing import TypeVar
@@ -22,12 +23,18 @@ def run_jobs(
 
     A job may run twice if its worker dies, so it should have no effect but its result.
     """
-    if scheduler:
-        return _on_cluster(function, jobs, scheduler)
+    return _on_cluster(function, jobs, scheduler) if scheduler else _on_cores(function, jobs, workers)
+
+
+def _on_cores(function: Callable[[Job], Result], jobs: Sequence[Job], workers: int | None) -> Iterator[Result]:
     from joblib import Parallel, cpu_count, delayed
 
+    warnings.filterwarnings("ignore", "A worker stopped while")  # joblib replaces one that has grown, and loses nothing
     parallel = Parallel(max(1, min(workers or cpu_count(), len(jobs))), return_as="generator", batch_size=1)
-    return parallel(delayed(function)(job) for job in jobs)
+    try:
+        yield from parallel(delayed(function)(job) for job in jobs)
+    except BrokenExecutor:
+        raise WeirError("a worker process was killed, perhaps for lack of memory; run fewer jobs at once") from None
 
 
 def _on_cluster(function: Callable[[Job], Result], jobs: Sequence[Job], scheduler: str) -> Iterator[Result]:

@@ -60,9 +60,9 @@ def _learn_parts(training: Training) -> tuple[Scorer, Scorer]:
     weights = np.bincount(cells)[cells] ** -0.5
     weights /= np.bincount(training.y, weights)[training.y]
     balanced = replace(training, weights=weights / weights.mean())
-    options = {"intervals": 0, "max_iter": 40, "max_leaf_nodes": 15, "l2_regularization": _DAMPING * len(weights)}
-    misuse = learn_resampled(partial(learn_boosting, **options), balanced)
-    return misuse, learn_kmeans(training, _CLUSTERS)
+    damping = _DAMPING * len(weights)
+    learn = partial(learn_boosting, intervals=0, max_iter=40, max_leaf_nodes=15, l2_regularization=damping)
+    return learn_resampled(learn, balanced), learn_kmeans(training, _CLUSTERS)
 
 
 def _as_deployed(checking: Training, new: Array, attack_share: float) -> Array:

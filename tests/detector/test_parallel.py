@@ -48,6 +48,11 @@ def test_a_killed_worker_loses_nothing(scheduler, tmp_path):
     assert (tmp_path / "killed").exists()
 
 
+def test_a_killed_local_worker_is_named():
+    with pytest.raises(WeirError, match="a worker process was killed"):
+        list(run_jobs(signal.raise_signal, [signal.SIGKILL] * 2, workers=2))
+
+
 def test_a_jobs_error_reaches_the_user(scheduler):
     with pytest.raises(WeirError, match="the data has 41"):
         list(compare(by_groups(made_up()), [Recipe("tree", "gain:99")], KDD_COSTS, scheduler=scheduler))
