@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,11 +18,19 @@ from detector.models import Model
 from detector.models.scorers import Array
 from detector.stage import Detector
 from sensor.capture.files import CaptureFiles
-from sensor.record import RECORD
+from sensor.record import RECORD, feature_matrix
 from sensor.stage import Sensor
 
 BATCH = 4096
 REPEATS = 3
+
+
+class Pace(NamedTuple):
+    """One model in the detector, in connections a second."""
+
+    scoring: float
+    detecting: float
+    incidents: int
 
 
 class Speed(NamedTuple):
@@ -31,8 +38,7 @@ class Speed(NamedTuple):
     """Seconds for cs-mc4, cs-crt and scikit-learn's tree."""
     forest: dict[str, float]
     """Rows a second for weir and scikit-learn."""
-    connections: dict[str, float]
-    """For each learner, connections a second through the detector."""
+    paces: dict[str, Pace]
     sample: int
 
 
@@ -53,7 +59,6 @@ def measure_speed(trials: Trials, captures: Path) -> Speed:
     np.testing.assert_allclose(trees.probabilities(test), forest.predict_proba(test_table), atol=1e-5)
     settings = load_settings(None)
     records = _records(captures, settings)
-    connections = len(np.unique(records["id"]))
     return Speed(
         training={
             "cs-mc4": least_time(lambda: learn_mc4(training)),
@@ -64,8 +69,8 @@ def measure_speed(trials: Trials, captures: Path) -> Speed:
             "weir": len(test) / least_time(lambda: trees.probabilities(test)),
             "scikit-learn": len(test) / least_time(lambda: forest.predict_proba(test_table)),
         },
-        connections={name: connections / _detection_time(trials.model(name), settings, records) for name in PUBLISHED},
-        sample=connections,
+        paces={name: _pace(trials.model(name), settings, records) for name in PUBLISHED},
+        sample=len(np.unique(records["id"])),
     )
 
 
@@ -75,12 +80,15 @@ def _records(captures: Path, settings: Settings) -> Array:
     return np.concatenate([*batches, *sensor.finish()], dtype=np.dtype((np.record, RECORD)))
 
 
-def _detection_time(model: Model, settings: Settings, records: Array) -> float:
-    return least_time(partial(_detect, [Detector(model, settings) for _ in range(REPEATS)], records))
-
-
-def _detect(fresh: list[Detector], records: Array) -> None:
-    detector = fresh.pop()
-    for start in range(0, len(records), BATCH):
-        detector.process(records[start : start + BATCH], 0)
+def _pace(model: Model, settings: Settings, records: Array) -> Pace:
+    connections = len(np.unique(records["id"]))
+    batches = np.split(records, range(BATCH, len(records), BATCH))
+    scoring = least_time(lambda: [model.probabilities(feature_matrix(batch)) for batch in batches])
+    Detector(model, settings).process(batches[0], 0)  # loads the kernels
+    detector = Detector(model, settings)
+    start = time.process_time()
+    for batch in batches:
+        detector.process(batch, 0)
     detector.finish()
+    detecting = time.process_time() - start
+    return Pace(connections / scoring, connections / detecting, detector.counters()["incidents"])

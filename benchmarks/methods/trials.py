@@ -26,7 +26,10 @@ class Trials:
 
     @cached_property
     def pooled(self) -> Split:
-        return pooled(Dataset.join(self.official[:2]), len(self.official.test))
+        return self._shuffled(0)
+
+    def _shuffled(self, seed: int) -> Split:
+        return pooled(Dataset.join(self.official[:2]), len(self.official.test), seed)
 
     @cached_property
     def kdd99(self) -> Split:
@@ -34,9 +37,12 @@ class Trials:
         return separate(training, read_kdd(self.data / "corrected.gz"))
 
     def trial(self, protocol: str, learner: str, select: str = "all", sample: str = "none") -> Trial:
+        """The protocol is official, pooled, kdd99, or pooled@N for another shuffle."""
         path = self.kept / f"{protocol}-{learner}-{select}-{sample}.json"
         if not path.exists():
-            trial, model = run_trial(getattr(self, protocol), KDD_COSTS, Recipe(learner, select, sample))
+            seed = protocol.partition("@")[2]
+            split = self._shuffled(int(seed)) if seed else getattr(self, protocol)
+            trial, model = run_trial(split, KDD_COSTS, Recipe(learner, select, sample))
             save_model(model, path.with_suffix(".weir"))
             path.write_bytes(msgspec.json.encode(trial))
             logging.getLogger("weir").info("%s, %s: trained in %.1f s", protocol, trial.name, trial.training_seconds)
