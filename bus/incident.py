@@ -12,7 +12,7 @@ class Reason(Struct, frozen=True):
     feature: str
     value: str
     ordinary: str = ""
-    """What 99% of ordinary connections in the model's training data stay within."""
+    """What 99% of ordinary connections in the model's training data stay within, if the value is beyond that."""
 
 
 class Connection(Struct, frozen=True):

@@ -18,6 +18,7 @@ from detector.learners.pipeline import Recipe, train
 from detector.models import load_model, save_model
 from detector.models.files import BUNDLED
 from detector.parallel import run_jobs
+from detector.site.known import write_known
 
 SETTINGS = load_settings()
 
@@ -55,6 +56,7 @@ def main():
     rows = list(run_jobs(rows_of, items))
     model, baseline = fit(items, rows, options.seed), load_model("nsl-kdd")
     save_model(model, BUNDLED / "modern.weir")
+    write_known([(item.capture.label, X) for item, X in zip(items, rows, strict=True) if item.part == "lab"])
     print("Wrote the bundled model.", file=sys.stderr)
     if options.no_results:
         return

@@ -29,6 +29,9 @@ class Case:
     revision: int = 0
     records_reported: int = 0
     peak_evidence: float = 0
+    explained: bytes = b""
+    """The witness that `reasons` were worked out for."""
+    reasons: list[Reason] = field(default_factory=list)
     examples: dict[int, Connection] = field(default_factory=dict)
 
     def add_examples(self, records: Array) -> None:
@@ -62,7 +65,8 @@ class Reporter:
         case.peak_evidence = max(case.peak_evidence, float(suspect["evidence"]))
         probability = 1 - 1 / (1 + self.base_rate * case.peak_evidence ** (1 / POWER))
         cost_of_miss = float(class_shares((label,))[0] @ [row[0] for row in self.matrix])
-        reasons = reasons_for(self.model, case.suspect["witness"].copy(), int(suspect["label"]))
+        if (witness := case.suspect["witness"].copy()).tobytes() != case.explained:
+            case.explained, case.reasons = witness.tobytes(), reasons_for(self.model, witness, int(suspect["label"]))
         return Incident(
             key=case.key,
             revision=case.revision,
@@ -90,7 +94,7 @@ class Reporter:
             probability=round(probability, 4),
             cost_if_ignored=round(probability * cost_of_miss, 4),
             model=self.model.name,
-            reasons=reasons + [GOT_IN] * bool(suspect["got_in"]),
+            reasons=case.reasons + [GOT_IN] * bool(suspect["got_in"]),
             examples=list(case.examples.values()),
         )
 

@@ -17,10 +17,12 @@ def reasons_for(model: Model, witness: Array, label: int) -> list[Reason]:
     ends = [address_text(*witness[end][0]) for end in ("src", "dest")]
     actor, target = ends[::-1] if witness["reversed"][0] else ends
     reasons: dict[str, Reason] = {}
-    for column in model.explain(values, label):
+    columns = model.explain(values, label)
+    telling = [column for column in columns if FEATURES[column].type != "count" or values[column] > 1]
+    for column in telling or columns:
         feature, value = FEATURES[column], float(values[column])
-        has_range = feature.type in ("count", "share")
-        ordinary = f"up to {feature.show(model.ordinary[feature.name])}" if has_range else ""
+        is_beyond = feature.type in ("count", "share") and value > model.ordinary[feature.name]
+        ordinary = f"up to {feature.show(model.ordinary[feature.name])}" if is_beyond else ""
         reason = Reason(feature.say(value, actor, target), feature.name, feature.show(value), ordinary)
         reasons.setdefault(_SPAN.sub("", feature.name), reason)  # the same count over another span adds nothing
     return list(reasons.values())[:MAX_REASONS]

@@ -10,6 +10,7 @@ from sensor.packet import ACK, FIN, ICMP, RST, SECOND, SYN, TCP, UDP
 from sensor.record import ConnState
 
 KDD_TCP, KDD_UDP, KDD_ICMP, KDD_OTHER = range(len(PROTOCOLS))
+LARGEST_PROBE = 200
 WEB_PORTS = (80, 443)
 """Firewalls leave them open, so reflected floods are aimed at them."""
 
@@ -91,7 +92,7 @@ def describe_outcome(state: Row, connection: Row, record: Row) -> None:
         return
     record.refused = connection.refused
     if connection.proto != TCP:
-        record.failed = True
+        record.failed, record.bulky = True, sender.bytes >= LARGEST_PROBE * sender.packets
     elif sender.flags & (SYN | FIN) == SYN:
         record.failed = record.half_open = True
     elif sender.bytes == 0 or connection.refused:  # a lone segment with data is more likely a gap in the capture

@@ -21,6 +21,7 @@ OUTCOME = (
     Feature(
         "odd_probe", "bool", "Impossible TCP flags, or an obsolete ICMP query.", "sent a malformed or obsolete probe"
     ),
+    Feature("bulky", "bool", "A futile datagram, larger than a probe needs.", "sent more than a probe needs"),
     Feature("icmp", "bool", "The protocol is ICMP.", "used ICMP"),
     Feature("unsolicited", "bool", "A reply to nothing that was seen.", "answered a request that nobody made"),
     Feature("futile_packets", "count", "Packets since the last record that got nowhere.", "sent {} futile packets"),

@@ -16,9 +16,9 @@ from tests.sensor.replaying import records_of
 MODEL = load_model("modern")
 
 
-def scan(ports, gap=0.001, client=CLIENT, start=0.0):
-    talks = (Talk(start + port * gap, client, dport=port).client("S").server("RA") for port in range(1, ports + 1))
-    return in_order(*(talk.packets for talk in talks))
+def scan(ports, gap=0.001, client=CLIENT, start=0.0, server=SERVER):
+    talks = (Talk(start + port * gap, client, server, dport=port) for port in range(1, ports + 1))
+    return in_order(*(talk.client("S").server("RA").packets for talk in talks))
 
 
 def flood(count=20_000):
@@ -126,6 +126,6 @@ def test_the_size_of_batches_changes_nothing(records, pieces):
 
 
 def test_too_many_attackers_become_one_more_incident(records):
-    scans = [scan(60, client=f"203.0.113.{number}", start=number) for number in range(30)]
+    scans = [scan(60, client=f"203.0.113.{n}", start=n, server=f"192.0.2.{n}") for n in range(30)]
     found = incidents(records(in_order(*scans)), detector__max_incidents=16)
     assert [incident.src_ip is None for incident in found] == [False] * 16 + [True]

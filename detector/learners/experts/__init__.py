@@ -68,7 +68,7 @@ def learn_expert(training: Training, label: int, brief: Brief) -> Expert | None:
         early_stopping=True,  # on the training loss: an easy question needs few trees, and so is quick to ask
         validation_fraction=None,
         n_iter_no_change=3,
-        tol=1e-5,
+        tol=1e-4,
         random_state=training.seed,
     ).fit(np.log1p(X), training.y[rows] == label, sample_weight=weights)
     return Expert(label, _scope(brief), columns, *_complete_trees(booster))

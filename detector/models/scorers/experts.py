@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from detector.models.scorers import Array, Scorer, check_array, check_columns, demand, shapley
-from detector.models.scorers.trees import flatten
 
 DEPTH = 3
 SPLITS, LEAVES = (1 << DEPTH) - 1, 1 << DEPTH
@@ -78,7 +77,7 @@ class Experts(Scorer):
         from detector.models.scorers.consult import consult  # reading a model needs no compiler
 
         probabilities = np.zeros((len(X), self.labels), np.float32)
-        consult(*flatten(X), *self._tables, probabilities)
+        consult(*_flatten(X), *self._tables, probabilities)
         return probabilities
 
     def weigh(self, row: Array, label: int, typical: Array) -> Array:
@@ -104,3 +103,11 @@ class Experts(Scorer):
 
 def _table(rows: list[Any], dtype: np.dtype[Any]) -> Array:
     return np.array(rows, np.dtype((np.record, dtype)))
+
+
+def _flatten(X: Array) -> tuple[Array, int]:
+    """The rows' memory and the step between them, so that one compiled walk serves every layout without a copy."""
+    if X.dtype != np.float32 or X.strides[1] != 4 or X.strides[0] < 0 or X.strides[0] % 4 or not X.flags.aligned:
+        X = np.array(X, np.float32, order="C")
+    stride = X.strides[0] // 4
+    return np.lib.stride_tricks.as_strided(X, ((len(X) - 1) * stride + X.shape[1],), (4,), writeable=False), stride

@@ -183,14 +183,6 @@ class Trees(Scorer):
         return self.roots.astype("u4"), self._splits, self.children.astype("u4"), self.values.copy()
 
 
-def flatten(X: Array) -> tuple[Array, int]:
-    """The rows' memory and the step between them, so that one compiled walk serves every layout without a copy."""
-    if X.dtype != np.float32 or X.strides[1] != 4 or X.strides[0] < 0 or X.strides[0] % 4 or not X.flags.aligned:
-        X = np.array(X, np.float32, order="C")
-    stride = X.strides[0] // 4
-    return np.lib.stride_tricks.as_strided(X, ((len(X) - 1) * stride + X.shape[1],), (4,), writeable=False), stride
-
-
 def _round_down(thresholds: Array) -> Array:
     """The float32 thresholds that divide float32 values just as these do."""
     nearest = thresholds.astype(np.float32)

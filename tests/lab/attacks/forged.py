@@ -86,6 +86,25 @@ def udp_noise(cast, sources):
         yield time, route.frame(route.udp((rng.randrange(1024, 65536), port), rng.randbytes(rng.randint(16, 200))))
 
 
+SPRAYS = {
+    "udp-to-random-ports": {"sources": (1, 1)},
+    "udp-to-random-ports-few": {"sources": (1, 4)},
+    "botnet-udp-to-random-ports": {"sources": (30, 400)},
+    "botnet-ack-to-random-ports": {"sources": (30, 400), "flags": ACK},
+}
+
+
+@scenario("packet-flood", SPRAYS, **WRITTEN)
+@scenario("syn-flood", {"botnet-syn-to-random-ports": {"sources": (30, 400), "flags": SYN}}, **WRITTEN)
+def random_ports(cast, sources, flags=None):
+    """Each source tries as many ports as a scanner does, but is after the victim's bandwidth."""
+    rng, routes = cast.rng, from_many(cast, cast.between(*sources))
+    payload = rng.randbytes(cast.between(300, 1400))
+    for time in arrivals(cast, cast.between(4000, 12000), slowest=1000):
+        route, ports = rng.choice(routes), (rng.randrange(1024, 65536), rng.randrange(1, 65536))
+        yield time, route.frame(route.tcp(ports, flags, rng.getrandbits(32)) if flags else route.udp(ports, payload))
+
+
 def dns_any(rng):
     return [dns_answer(dns_query(rng, "example.org", 255), rng.choice([60, 85, 180, 240]))]
 
