@@ -16,6 +16,7 @@ from detector.models.files import SIGNATURE
 from detector.models.verdicts import likeliest
 from sensor.record import COLUMN
 from tests.detector.made_up import made_up, model_of
+from tests.fuzzing import EFFORT
 
 HEAD = len(SIGNATURE) + 2
 X = made_up(20, seed=1).X
@@ -118,11 +119,13 @@ def mutate(fields, chance):
         )
 
 
-@pytest.mark.parametrize(("learner", "sample"), [*((name, "none") for name in PUBLISHED), ("tree", "under")])
-def test_a_hostile_file_is_refused_or_harmless(learner, sample, path):
-    save_model(model_of(learner, sample), path)
+@pytest.mark.parametrize(
+    ("learner", "sample"), [*((name, "none") for name in (*PUBLISHED, "modern")), ("tree", "under")]
+)
+def test_a_fuzzed_file_is_refused_or_harmless(learner, sample, path):
+    save_model(load_model(learner) if learner == "modern" else model_of(learner, sample), path)
     original, chance, refused = unpack(path), random.Random(learner), 0
-    for _ in range(60):
+    for _ in range(60 * EFFORT):
         mutate(fields := copy.deepcopy(original), chance)
         repack(path, fields)
         try:
@@ -135,4 +138,4 @@ def test_a_hostile_file_is_refused_or_harmless(learner, sample, path):
         np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-4)
         model.explain(X[0], 1)
         list(model.scorer.rules(model.labels, lambda shares: likeliest(shares, model.labels).astype(str)))  # noqa: B023
-    assert 20 < refused < 60
+    assert 20 < refused / EFFORT < 60
