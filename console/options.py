@@ -1,10 +1,12 @@
 """Options that several commands share. One whose `dest` has a dot overrides the setting of that name."""
 
+import re
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 
 from config.costs import CLASSES
 
 CLASS_NAMES = (*CLASSES[1:], "anomaly")
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def add_captures(parser: ArgumentParser) -> None:
@@ -57,3 +59,9 @@ def whole_number(text: str) -> int:
     if not text.isdecimal() or len(text) > 18:
         raise ArgumentTypeError(f"{text!r} is not a whole number of at most 18 digits")
     return int(text)
+
+
+def duration(text: str) -> float:
+    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([smhd]?)", text.strip().lower())):
+        raise ArgumentTypeError(f"{text!r} is no length of time; write it like 90s, 10m, 12h or 7d")
+    return float(found[1]) * _UNITS[found[2]]

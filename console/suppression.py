@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from bus.incident import Incident
 from config.detector import Suppression
 from config.errors import WeirError
+from config.responder import network_text
 from config.settings import Settings
 from console.options import CLASS_NAMES
 from storage.database import Database, transaction
@@ -108,10 +109,9 @@ def _read_rule(fields: dict[str, str], now: float) -> Suppression:
 
 def _network(text: str) -> str:
     try:
-        network = ip_network(text, strict=False)
+        return network_text(ip_network(text, strict=False))
     except ValueError:
         raise WeirError(f"{text!r} is no address or network; write it as 192.0.2.10 or 192.0.2.0/24") from None
-    return str(network.network_address if network.num_addresses == 1 else network)
 
 
 def _read_expiry(text: str, now: float) -> datetime | None:

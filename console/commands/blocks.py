@@ -1,29 +1,20 @@
 """`weir blocks list | add | remove`"""
 
-import re
 import sys
 import time
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from msgspec import json
 
 from bus.blocks import Block
 from config.settings import Settings
-from console.options import add_database, add_json, whole_number
+from console.options import add_database, add_json, duration, whole_number
 from console.terminal import clock, printable, table
 from storage.blocks import list_blocks, list_responders
 from storage.database import Database, open_database
 from storage.eve import timestamp
 from storage.orders import await_order, order_block, order_unblock
-
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def duration(text: str) -> float:
-    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([smhd]?)", text.strip().lower())):
-        raise ArgumentTypeError(f"{text!r} is no length of time; write it like 90s, 10m, 12h or 7d")
-    return float(found[1]) * _UNITS[found[2]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,7 +9,6 @@ from config.errors import WeirError
 from config.settings import Settings
 from console import options, teaching
 from console.alert_text import plural, span
-from console.commands.blocks import duration
 from console.progress import progress_bar
 from console.terminal import clock, printable, table
 from detector.models.scorers import Array
@@ -30,7 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     baseline = actions.add_parser("baseline", help="learn ordinary traffic, and from then on raise anomalies")
     baseline.set_defaults(action=_baseline)
     baseline.add_argument("captures", nargs="*", metavar="CAPTURE", help="a pcap or pcapng file, a folder, or -")
-    baseline.add_argument("--for", dest="seconds", type=duration, metavar="TIME", help="or from live traffic, as 24h")
+    baseline.add_argument(
+        "--for", dest="seconds", type=options.duration, metavar="TIME", help="or from live traffic, as 24h"
+    )
     baseline.add_argument("--cancel", action="store_true", help="stop learning from live traffic")
 
     forget = actions.add_parser("forget", help="drop one lesson, or the baseline")

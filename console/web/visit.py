@@ -16,7 +16,7 @@ from starlette.responses import RedirectResponse, Response
 
 from config.errors import WeirError
 from config.settings import Settings
-from console.commands.blocks import duration
+from console.options import duration
 from console.web.rendering import as_json, html, local_path, wants_json
 from storage.alerts import count_by_mark, get_alert
 from storage.database import Database, open_database
