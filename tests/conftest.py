@@ -1,4 +1,5 @@
 import os
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,11 @@ def data():
     folder = os.environ.get("WEIR_DATA", "")
     require(folder and Path(folder).is_dir(), "set WEIR_DATA to the folder of public test data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def libpcap():
+    require(find_library("pcap"), "filters need libpcap")
 
 
 @pytest.fixture(autouse=True)

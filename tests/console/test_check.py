@@ -41,6 +41,6 @@ def test_check_judges_a_span(tmp_path, capsys, frames, status, remarks):
 
 
 @pytest.mark.parametrize("option", [("--filter", "port port"), ("--model", "absent.model"), ("--seconds", "nan")])
-def test_check_refuses_bad_settings(capsys, option):
+def test_check_refuses_bad_settings(libpcap, capsys, option):
     assert run(["check", "--model", "nsl-kdd", *option]) == 1
     assert option[1] in capsys.readouterr().err

@@ -36,7 +36,10 @@ def test_one_record_for_a_connection_and_a_summary_beside_it(visit, flows):
     assert line.items() >= wanted.items()
     assert "8 packets" in done.stderr and "1 connection " in done.stderr
     assert [line["final"] for line in events(flows(visit, "--interim"))][-2:] == [0, 1]
-    assert flows(visit, "--filter", "udp") == ""
+
+
+def test_a_filter_leaves_out_the_rest(visit, flows, libpcap):
+    assert flows(visit, "--filter", "udp") == "" != flows(visit, "--filter", "tcp")
 
 
 def test_kdd_rows_are_spelt_as_nsl_kdd_spells_them(visit, flows, data):

@@ -227,6 +227,6 @@ def test_a_filter_means_what_it_does_in_tcpdump(data, tmp_path, name, expression
     assert ours.counts["packets"] - ours.counts["skipped_filter"] == theirs.counts.get("packets", 0)
 
 
-def test_a_bad_filter_is_named(save):
+def test_a_bad_filter_is_named(libpcap, save):
     with pytest.raises(WeirError, match=r"'tcp prot 80' is not valid: .*syntax error"):
         read(save(pcap(numbered([1]))), filter="tcp prot 80")

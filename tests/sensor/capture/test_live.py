@@ -58,7 +58,7 @@ class Tap:
 
 
 @pytest.fixture
-def tap():
+def tap(libpcap):
     require(os.geteuid() == 0 and which("ip") and which("ethtool"), "needs root, iproute2 and ethtool")
     with Network() as network:
         tap = Tap(network)
