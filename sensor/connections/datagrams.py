@@ -30,7 +30,7 @@ def payload_mark(packet: Row, data: Array) -> int:
     """The same for payloads that start and end alike. One that the capture left out is like no other."""
     start, length = np.int64(packet.payload_start), np.int64(packet.payload_captured)
     mark = mix(0 if length >= min(packet.payload_length, 8) else packet.time, np.int64(packet.payload_length) + 1)
-    for offset in range(0, min(length - 7, MARKED_BYTES), 8):
+    for offset in range(0, min(int(length) - 7, MARKED_BYTES), 8):
         mark = mix(mark, number(data, start + offset, 8))
     tail = min(length, 8)
     return np.uint32(mix(mark, number(data, start + length - tail, tail)))  # type: ignore[return-value]
