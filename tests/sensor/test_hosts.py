@@ -56,3 +56,34 @@ def test_a_forged_flood_does_not_push_out_a_scanner(tmp_path):
     ports, sources = peaks(tmp_path, in_order(flood, scan), *names, source=CLIENT, max_hosts=4096)
     assert ports >= 8
     assert sources > 8000
+
+
+def test_an_outage_of_hosts_that_used_to_answer_is_no_discovery(tmp_path):
+    hosts = [f"192.0.2.{number}" for number in range(1, 41)]
+    before = [Talk(n / 10, server=host).open().close().packets for n, host in enumerate(hosts[:30])]
+    after = [tcp(600 + n / 10, "S", dest=host, sport=40001) for n, host in enumerate(hosts)]
+    assert peaks(tmp_path, in_order(*before, after), "hosts_1m", "dead_hosts_1d") == [40, 10]
+
+
+def test_copies_are_told_from_a_one_way_stream(tmp_path):
+    flood = [udp(n / 200, dport=9999, data=bytes(100)) for n in range(150)]
+    stream = [udp(n / 200, dport=9999, data=n.to_bytes(2) + bytes(98)) for n in range(150)]
+    assert peaks(tmp_path, flood, "futile_rate", "copy_rate") == [150, 149]
+    assert peaks(tmp_path, stream, "futile_rate", "copy_rate") == [150, 0]
+
+
+def test_a_request_that_drips_shows_through_encryption(tmp_path):
+    def talk(answered):
+        talk = Talk(dport=443).open()
+        for _ in range(5):
+            talk.client("PA", b"\x17\x03\x03" + bytes(30)).server("PA", b"\x17\x03\x03pong" * answered).wait(3)
+        return talk.packets
+
+    assert peaks(tmp_path, talk(False), "dripping", "stalled_1m") == [1, 1]
+    assert peaks(tmp_path, talk(True), "dripping", "stalled_1m") == [0, 0]
+
+
+def test_replies_from_a_host_that_was_called_are_not_counted_against_anyone(tmp_path):
+    replies = [udp(5 + n / 100, SERVER, CLIENT, 53, 41000 + n) for n in range(50)]
+    assert peaks(tmp_path, replies, "target_unsolicited_10s") == [50]
+    assert peaks(tmp_path, [udp(0), *replies], "target_unsolicited_10s") == [0]
