@@ -25,6 +25,8 @@ NEVER = np.iinfo(np.int64).max
 RECENT_EXAMPLES = 4096
 ANOMALY = ALERT_CLASSES.index("anomaly")
 UNDER_WAY = 60 * SECOND
+GRACE = 3 * SECOND
+"""An anomaly waits so long, because the start of a known attack is unusual before it is certain."""
 
 
 class Detector:
@@ -38,6 +40,7 @@ class Detector:
         self._examples = zeros(RECENT_EXAMPLES, EXAMPLE)
         self._cases: dict[int, Case] = {}
         self._agenda: list[tuple[int, int, int]] = []  # when, the suspect's serial, and its slot
+        self._waiting: set[int] = set()  # anomalies in their grace
         self._anomalies: deque[int] = deque()
         self._reports: list[Incident] = []
         self._counts: Counter[str] = Counter()
@@ -106,18 +109,33 @@ class Detector:
             if slot in self._cases:
                 self._report(self._cases[slot])
             elif slot != NOWHERE:
-                self._open(slot)
+                self._admit(slot)
             elif index < len(records):
                 self._attend_until(int(records["time"][index]))
 
+    def _admit(self, slot: int) -> None:
+        if slot in self._waiting:
+            return
+        suspect = self._suspects[1][slot]
+        suspect["pinned"] = True
+        self._state["room"][0, suspect["alert_class"]] -= 1
+        if suspect["alert_class"] == ANOMALY:
+            self._waiting.add(slot)
+            heapq.heappush(self._agenda, (self._now + GRACE, int(suspect["serial"]), slot))
+        else:
+            self._open(slot)
+
+    def _decide_anomaly(self, slot: int) -> None:
+        self._waiting.remove(slot)
+        suspect = self._suspects[1][slot : slot + 1]
+        if self._is_in_incident(suspect["host"]) or not self._spend_anomaly_budget():
+            suspect["pinned"], suspect["passed_over"] = False, True
+            self._state["room"][0, ANOMALY] += 1
+        else:
+            self._open(slot)
+
     def _open(self, slot: int) -> None:
         suspect = self._suspects[1][slot : slot + 1]
-        alert_class = int(suspect["alert_class"][0])
-        if alert_class == ANOMALY and (self._is_in_incident(suspect["host"]) or not self._spend_anomaly_budget()):
-            suspect["passed_over"] = True
-            return
-        suspect["pinned"] = True
-        self._state["room"][0, alert_class] -= 1
         self._counts["incidents"] += 1
         self._cases[slot] = Case(suspect)
         self._report(self._cases[slot])
@@ -142,6 +160,9 @@ class Detector:
         """Update the incidents that have news, and close those that have been quiet for long enough."""
         while self._agenda and self._agenda[0][0] <= time:
             self._now, serial, slot = heapq.heappop(self._agenda)
+            if slot in self._waiting:
+                self._decide_anomaly(slot)
+                continue
             case = self._cases[slot]
             suspect = case.suspect[0]
             ends = int(suspect["updated"] + self._labels["quiet"][suspect["label"]])
@@ -160,6 +181,9 @@ class Detector:
         case.suspect["pinned"], case.suspect["records"] = False, 0
 
     def _close_all(self) -> None:
+        for _, _, slot in sorted(self._agenda):
+            if slot in self._waiting:
+                self._decide_anomaly(slot)
         self._agenda.clear()
         for slot in list(self._cases):
             self._close(slot)

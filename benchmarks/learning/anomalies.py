@@ -28,17 +28,17 @@ def measure_anomalies(work, rows, public, seed):
         "An hour": _compose(lab, work / "hour.pcap", seed, 3600),
         "A day of half the scenarios": _compose(lab, work / "half.pcap", seed, DAY, scenarios[::2]),
     }
-    models = {name: _with_baseline(base, path) for name, path in periods.items()}
+    models = {name: _with_baseline(base, batches_of(path)) for name, path in periods.items()}
     later = list(batches_of(_compose(fresh, work / "fresh-day.pcap", seed + 1, DAY)))
     print_table(
         ["Baseline", "Anomalies in the fresh day", "Other alerts", "Detector, ns a record"],
         [[name, *_false_alarms(model, later)] for name, model in {"None": base, **models}.items()],
     )
     del later
-    table = []
+    table, day = [], list(batches_of(periods["A day"]))
     for kind in base.labels[1:]:
         ignorant = fit({capture: X for capture, X in rows.items() if capture.label != kind}, seed)
-        trio = ignorant, _with_baseline(ignorant, periods["A day"]), models["A day"]
+        trio = ignorant, _with_baseline(ignorant, day), models["A day"]
         groups = ([each for each in captures if each.label == kind] for captures in (rows, public))
         own, other = (np.reshape(list(run_jobs(partial(_raised, *trio), group)), (-1, 4)) for group in groups)
         table.append([kind, len(own), *own.sum(axis=0), len(other), *other.sum(axis=0, dtype=int)[:2]])
@@ -53,9 +53,9 @@ def _compose(lab, path, seed, seconds, scenarios=None):
     return path
 
 
-def _with_baseline(base, path):
+def _with_baseline(base, batches):
     student, study = SiteModel.over(base, Version()), Study(Baseline())
-    for records in batches_of(path):
+    for records in batches:
         student.teach(study, records)
     return SiteModel.over(base, Version(1, baseline=study.baseline()))
 

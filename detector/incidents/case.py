@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from bus.incident import Connection, Incident, Reason
 from config.costs import CostMatrix
 from detector.incidents.reasons import reasons_for
-from detector.incidents.suspects import POWER
 from detector.kinds import CATEGORIES, KINDS
 from detector.models import Model
-from detector.models.verdicts import class_shares
+from detector.models.verdicts import POWER, class_shares
 from sensor.jit import Array, Row
 from sensor.packet import SCTP, SECOND, TCP, UDP
 from sensor.record import FEATURES, ConnState, address_text, feature_matrix, protocol_name

@@ -8,9 +8,8 @@ import numpy as np
 
 from config.costs import CLASSES, CostMatrix
 from config.detector import DetectorSettings, Suppression
-from detector.incidents.suspects import POWER
 from detector.kinds import CATEGORIES, KINDS
-from detector.models.verdicts import class_shares
+from detector.models.verdicts import POWER, class_shares
 from sensor.hosts.roles import actor_of, target_of, target_port
 from sensor.jit import Array, Row, kernel, zeros
 from sensor.packet import ADDRESS, IPV4_MAPPED, SECOND

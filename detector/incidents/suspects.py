@@ -8,16 +8,13 @@ doubtful connections weigh as much as one that is ten times as suspect.
 import numpy as np
 
 from detector.kinds import KINDS
+from detector.models.verdicts import POWER
 from sensor.connections.identity import copy_address, same_address
 from sensor.hosts.roles import actor_of, target_of, target_port
 from sensor.jit import Row, kernel
 from sensor.packet import ADDRESS
 from sensor.record import RECORD
 from sensor.recycling import RECYCLED
-
-POWER = 4
-MAX_ODDS = 2000.0
-"""No model is trusted to be surer than this of one connection."""
 
 SUSPECT = np.dtype(
     [

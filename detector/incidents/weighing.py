@@ -3,7 +3,8 @@
 import numpy as np
 
 from detector.incidents.policy import ALERT_CLASSES, is_suppressed, least_cost_label
-from detector.incidents.suspects import MAX_ODDS, add_evidence, start_case, take_label
+from detector.incidents.suspects import add_evidence, start_case, take_label
+from detector.models.verdicts import MAX_ODDS
 from sensor.hosts.roles import actor_of, target_of
 from sensor.jit import Array, Row, entry, kernel
 from sensor.record import RECORD

@@ -6,6 +6,11 @@ from config.costs import CLASSES, CostMatrix
 from detector.kinds import class_of
 from detector.models.scorers import Array
 
+POWER = 4
+"""Evidence is the sum of this power of the odds of a host's connections."""
+MAX_ODDS = 2000.0
+"""No model is trusted to be surer than this of one connection."""
+
 
 def class_shares(labels: tuple[str, ...]) -> Array:
     """For each label, its share in each class. An anomaly is an attack that is as likely of one class as another."""

@@ -8,8 +8,8 @@ import numpy as np
 from config.settings import Settings
 from detector.models import Model
 from detector.models.scorers import Array, normalise
-from detector.models.verdicts import class_shares, least_cost
-from detector.site.model import MAX_ODDS, SiteModel
+from detector.models.verdicts import MAX_ODDS, POWER, class_shares, least_cost
+from detector.site.model import SiteModel
 from detector.site.rows import Rows
 from detector.site.versions import Version
 
@@ -63,7 +63,9 @@ class Bench:
         attack = probabilities[:, 1:].sum(axis=1)
         odds = attack / np.maximum(probabilities[:, 0], attack / MAX_ODDS)
         odds *= least_cost(probabilities, self._model.labels, self._matrix) > 0
-        return np.bincount(self._owner, odds, len(self._weights)) * self._weights
+        return (np.bincount(self._owner, odds.astype(float) ** POWER, len(self._weights)) * self._weights) ** (
+            1 / POWER
+        )
 
 
 def ask_experts(model: SiteModel, X: Array) -> Array:

@@ -12,6 +12,7 @@ from detector.kinds import class_of
 from detector.models import Model, load_model
 from detector.models.scorers import Array, normalise
 from detector.models.scorers.experts import Experts
+from detector.models.verdicts import MAX_ODDS
 from detector.site import gauges
 from detector.site.baseline import Study
 from detector.site.lessons import Lesson
@@ -22,7 +23,7 @@ from sensor.record import COLUMN, FEATURES, feature_matrix
 ANOMALIES = ("anomaly", "target-anomaly")
 UNSUSPECTED = 0.75
 """A record that the experts think less likely than this to be normal is theirs to name."""
-ODDS_AT_LIMIT, MAX_ODDS = 100.0, 1000.0
+ODDS_AT_LIMIT = 300.0
 """With the default costs, a few connections past a limit make an alert, and so does one at twice the limit."""
 
 
@@ -108,7 +109,7 @@ class SiteModel(Model):
                 confirmed[concerned[reached], int(lesson.kinds[0] == ANOMALIES[1])] = MAX_ODDS
         worst = np.column_stack([excess[:, side].max(axis=1) for side in (~gauges.AT_TARGET, gauges.AT_TARGET)])
         worst[worst[:, 0] > 1, 1] = 0  # one source that is to blame is the better story
-        return np.maximum(confirmed, np.minimum((worst > 1) * ODDS_AT_LIMIT * worst.clip(0, 10) ** 2, MAX_ODDS))
+        return np.maximum(confirmed, np.minimum((worst > 1) * ODDS_AT_LIMIT * np.sqrt(worst), MAX_ODDS))
 
     def _lessons_for(self, rows: Rows, among: Array) -> Iterator[tuple[Lesson, Array]]:
         """Each lesson that concerns some of these rows, and which. One whose hosts are absent costs next to nothing."""
