@@ -9,11 +9,13 @@ import pytest
 
 from console.main import run
 from console.pipeline import DEMO_CAPTURE
+from detector.runner import check_records
 from tests.console.running import events
 from tests.demo_capture import SCANNER, START, WEB
 from tests.fuzzing import EFFORT, mutate
 from tests.lab.captures.capture import FILE_HEADER, SECOND, Capture
 from tests.sensor.dialogues import Talk, in_order, write
+from tests.sensor.replaying import records_of
 
 YEAR = 365 * 86400 * SECOND
 LAST_MOMENT = 2**32 * SECOND - 1
@@ -38,6 +40,7 @@ def printed(capsys):
 def alerts_of(printed, tmp_path):
     def alerts_of(capture):
         capture.write(tmp_path / "capture.pcap")
+        check_records(records_of(tmp_path / "capture.pcap"))  # as the service's detector would
         alerts = printed("replay", tmp_path / "capture.pcap", "--json")
         assert printed("alerts", "list", "--open", "--json") == []
         for alert in alerts:

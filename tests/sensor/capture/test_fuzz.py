@@ -7,6 +7,7 @@ import numpy as np
 
 from config.errors import WeirError
 from config.sensor import SensorSettings
+from detector.runner import check_records
 from sensor.capture.compression import decompressor_for
 from sensor.capture.reader import read_frames
 from sensor.capture.stream import Stream
@@ -55,7 +56,8 @@ def test_no_frame_harms_the_decoder_or_its_neighbours(data):
         )
         assert (turn, 77) in packets[["src_port", "payload_length"]][-70:].tolist()
         emitted += len(packets)
-        list(sensor.process(block))
+        for records in sensor.process(block):
+            check_records(records)
     emitted += len(decoder.flush(START).packets)
     skipped = sum(int(counts[name][0]) for name in counts.dtype.names if name.startswith("skipped_"))
     assert emitted + skipped == counts["packets"][0] and emitted > INPUTS // 4
