@@ -99,9 +99,9 @@ def test_the_report_holds_its_charts_and_keeps_names_as_text(weir, tmp_path):
 @pytest.mark.parametrize("learner", PUBLISHED)
 def test_every_model_raises_alerts_with_reasons_in_a_replay(weir, learner, tmp_path):
     save_model(model_of(learner), model := tmp_path / "model")
-    alerts = [
-        json.loads(line)["weir"] for line in weir("replay", DEMO_CAPTURE, "--model", model, "--json").splitlines()
-    ]
+    (config := tmp_path / "weir.toml").write_text("[detector]\nbase_rate = 1")  # models of made-up rows are unsure here
+    printed = weir("replay", DEMO_CAPTURE, "--model", model, "--json", "--config", config)
+    alerts = [json.loads(line)["weir"] for line in printed.splitlines()]
     assert alerts and all(alert["model"] == learner and alert["reasons"] for alert in alerts)
 
 
