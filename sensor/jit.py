@@ -18,7 +18,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import caching, cgutils, event
 from numba.extending import intrinsic, overload, register_jitable
 
 from config.errors import WeirError
@@ -49,7 +49,9 @@ def entry(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is kept on disk for the next run."""
     with _cache_choice:
         numba.config.CACHE_DIR = str(_cache_folder(function.__module__))
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+        compiled._cache = _QuickCache(function)  # type: ignore[attr-defined]
+    return cast(Function, compiled)
 
 
 def zeros(length: int, dtype: np.dtype[Any]) -> Array:
@@ -94,6 +96,13 @@ def _prefetch_address(_context: Any, address: Any) -> Any:
         builder.call(function, [builder.inttoptr(arguments[0], pointer), word(0), word(3), word(1)])
 
     return numba.void(address), generate
+
+
+class _QuickCache(caching.FunctionCache):
+    """Numba's own readies the whole compiler before it loads anything, which takes a third of our start-up."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return self._load_overload(sig, target_context)
 
 
 @cache

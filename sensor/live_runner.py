@@ -2,6 +2,8 @@
 
 import logging
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -60,6 +62,9 @@ class LiveSensorRunner(SensorRunner):
     def counters(self) -> dict[str, int]:
         levels = {"queued_record_bytes": self._queued_bytes, "connections_limit": self._settings.max_connections}
         return super().counters() | levels
+
+    def _hand_over(self, work: Callable[[Any], None], piece: Any) -> None:
+        work(piece)  # live blocks are small, and one thread costs less for each
 
     def _offer(self, records: Array) -> None:
         if self._live.counts["dropped"][0] != self._told_drops:  # loss must be known before an alert that it fakes

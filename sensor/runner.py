@@ -2,8 +2,10 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import zmq
@@ -23,6 +25,8 @@ from sensor.stage import Sensor
 LAYOUT = zlib.crc32(str((RECORD, SAMPLED)).encode())
 SOCKET_QUEUE = 4
 """Batches that each end of the link holds."""
+HANDED_OVER = 9
+"""Pieces of work that may wait for the second thread: those of about three blocks."""
 
 
 class Capture(Iterable[Block], Protocol):
@@ -35,12 +39,15 @@ def all_counters(capture: Capture, sensor: Sensor) -> dict[str, int]:
 
 
 class SensorRunner(Runner):
-    """For replay: it waits for the detector."""
+    """For replay: it waits for the detector, and shares its work between two threads."""
 
     def __init__(self, links: Links, settings: Settings, capture: Capture) -> None:
         self._socket = links.connect(zmq.PUSH, settings.bus.records, sndhwm=SOCKET_QUEUE, immediate=True, linger=1000)
         self._capture, self._blocks = capture, iter(capture)
-        self._sensor = Sensor(settings.sensor, keep=self._offer_sample if settings.evidence.packets else None)
+        keep = partial(self._hand_over, self._offer_sample) if settings.evidence.packets else None
+        self._sensor = Sensor(settings.sensor, keep=keep)
+        self._second = ThreadPoolExecutor(1, "relate")
+        self._handed_over: deque[Future[None]] = deque()
         self._queue: deque[tuple[BatchHeader, Array | None]] = deque()
         self._queued_bytes = 0
         self._shed = 0
@@ -49,18 +56,31 @@ class SensorRunner(Runner):
         block = next(self._blocks, None)
         if block is None:
             return False
-        for records in self._sensor.process(block):
-            self._offer(records)
-        self._tick(block.time)
+        for records in self._sensor.follow(block):
+            self._hand_over(self._complete, records)
+        self._hand_over(self._tick, block.time)
         return True
 
     def finish(self) -> None:
+        self._catch_up(0)
+        self._second.shutdown()
         for records in self._sensor.finish():
             SensorRunner._offer(self, records)
         self._send(wait=True)
 
     def counters(self) -> dict[str, int]:
         return all_counters(self._capture, self._sensor) | {"records_shed": self._shed}
+
+    def _hand_over(self, work: Callable[[Any], None], piece: Any) -> None:
+        self._handed_over.append(self._second.submit(work, piece))
+        self._catch_up(HANDED_OVER)
+
+    def _catch_up(self, still_waiting: int) -> None:
+        while len(self._handed_over) > still_waiting:
+            self._handed_over.popleft().result()
+
+    def _complete(self, records: Array) -> None:
+        self._offer(self._sensor.relate(records))
 
     def _offer(self, records: Array) -> None:
         self._enqueue(records)

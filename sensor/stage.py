@@ -29,22 +29,30 @@ class Sensor:
         self._hosts = HostBehaviour(settings)
 
     def process(self, block: Block) -> Iterator[Array]:
-        return self._complete(block.data, self._tracker.track(block))
+        return map(self.relate, self.follow(block))
+
+    def follow(self, block: Block) -> Iterator[Array]:
+        """The first half of `process`: what each connection shows by itself."""
+        return self._read(block.data, self._tracker.track(block))
+
+    def relate(self, records: Array) -> Array:
+        """The second half, which may run in another thread: the features that span connections."""
+        self._windows.fill(records)
+        self._hosts.fill(records)
+        return records
 
     def finish(self) -> Iterator[Array]:
         """End every connection."""
-        return self._complete(NOTHING.data, self._tracker.finish())
+        return map(self.relate, self._read(NOTHING.data, self._tracker.finish()))
 
     def counters(self) -> dict[str, int]:
         counts = {name: int(self._tracker.counts[name][0] + self._windows.counts[name][0]) for name in COUNTERS}
         return counts | {"hosts_evicted": self._hosts.evicted, "connections_open": self._tracker.live}
 
-    def _complete(self, data: Array, runs: Iterator[tuple[Array, Array]]) -> Iterator[Array]:
+    def _read(self, data: Array, runs: Iterator[tuple[Array, Array]]) -> Iterator[Array]:
         for packets, records in runs:
             was_read = self._content.inspect(data, packets, records)
             if self._keep and len(packets) and (sample := take_sample(data, packets, was_read)).packets:
                 self._keep(sample)
             if len(records):
-                self._windows.fill(records)
-                self._hosts.fill(records)
                 yield records

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from bus.incident import Connection, Incident, Reason
 from config.costs import CostMatrix
 from detector.incidents.reasons import reasons_for
+from detector.incidents.suspects import is_clear
 from detector.kinds import CATEGORIES, KINDS
 from detector.models import Model
 from detector.models.verdicts import POWER, class_shares
@@ -14,8 +15,6 @@ from sensor.packet import SCTP, SECOND, TCP, UDP
 from sensor.record import FEATURES, ConnState, address_text, feature_matrix, protocol_name
 
 MAX_EXAMPLES = 24
-CLEAR_MAJORITY = 0.8
-"""Votes as a share of records: nine in ten agree."""
 
 GOT_IN = Reason("a login then succeeded", "login_success", "yes")
 
@@ -99,7 +98,7 @@ class Reporter:
 
 
 def _agreed(suspect: Row, name: str) -> bool:
-    return bool(suspect[f"{name}_votes"] >= CLEAR_MAJORITY * suspect["records"])
+    return is_clear(suspect, suspect[f"{name}_votes"])
 
 
 def _connection(record: Row, features: list[float]) -> Connection:

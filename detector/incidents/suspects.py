@@ -16,6 +16,11 @@ from sensor.packet import ADDRESS
 from sensor.record import RECORD
 from sensor.recycling import RECYCLED
 
+CLEAR_MAJORITY = 0.8
+"""A lead as a share of the votes: nine in ten agree."""
+
+MAX_VOTES = 1e6
+
 SUSPECT = np.dtype(
     [
         *RECYCLED,  # pinned while its incident is open
@@ -34,7 +39,8 @@ SUSPECT = np.dtype(
         ("last_seen", "i8"),
         ("records", "i8"),
         ("connections", "i8"),
-        # The other end and the service by majority vote: each record that agrees adds one, any other takes one.
+        # The other end and the service by majority vote: a record that agrees adds to the lead, any other takes.
+        ("votes", "i8"),
         ("other", ADDRESS),
         ("other_votes", "i8"),
         ("service", "i8"),
@@ -59,7 +65,8 @@ def start_case(suspect: Row, record: Row, label: Row, serial: int) -> None:
     suspect.proven = suspect.got_in = suspect.passed_over = False
     suspect.only_answered = True
     suspect.evidence = suspect.witness_odds = 0
-    suspect.records = suspect.connections = suspect.other_votes = suspect.service_votes = suspect.proto_votes = 0
+    suspect.records = suspect.connections = suspect.votes = 0
+    suspect.other_votes = suspect.service_votes = suspect.proto_votes = 0
     for index in range(len(suspect.label_weights)):
         suspect.label_weights[index] = 0
 
@@ -73,27 +80,34 @@ def add_evidence(suspect: Row, record: Row, label: Row, odds: float) -> None:
     suspect.first_seen, suspect.last_seen = min(suspect.first_seen, record.start), max(suspect.last_seen, record.end)
     suspect.records += 1
     other = actor_of(record) if label.per_target else target_of(record)
-    if suspect.other_votes == 0:
+    # A flooded host's own clients are judged along with the flood, so each record votes by its part in the load.
+    weight = 1 + np.int64(min(record.futile_rate + record.copy_rate + record.stalled_1m, MAX_VOTES) * label.per_target)
+    suspect.votes += weight
+    suspect.other_votes += weight if same_address(suspect.other, other) else -weight
+    if suspect.other_votes < 0:
         copy_address(suspect.other, other)
+        suspect.other_votes = -suspect.other_votes
         if label.per_target:
             suspect.proven, suspect.was_peer, suspect.only_answered = False, record.known_peer, True
-    agrees = same_address(suspect.other, other)
-    by_suspected_source = agrees or not label.per_target
+    by_suspected_source = same_address(suspect.other, other) or not label.per_target
     if by_suspected_source:
         suspect.only_answered &= record.is_answer
-    suspect.other_votes += 1 if agrees else -1
-    suspect.service, suspect.service_votes = vote(suspect.service, suspect.service_votes, target_port(record))
-    suspect.proto, suspect.proto_votes = vote(suspect.proto, suspect.proto_votes, np.int64(record.proto))
+    suspect.service, suspect.service_votes = vote(suspect.service, suspect.service_votes, target_port(record), weight)
+    suspect.proto, suspect.proto_votes = vote(suspect.proto, suspect.proto_votes, np.int64(record.proto), weight)
     if record.handshake and (label.trust_tunnels or not record.tunnelled) and by_suspected_source:
         # Forged probes in a client's name must not be proven by that client's own, real connections.
         suspect.proven |= label.needs_handshake or (record.src_bytes == 0 and not suspect.was_peer)
 
 
 @kernel
-def vote(leader: int, votes: int, choice: int) -> tuple[int, int]:
-    if votes == 0:
-        return choice, 1
-    return leader, votes + (1 if choice == leader else -1)
+def vote(leader: int, lead: int, choice: int, weight: int) -> tuple[int, int]:
+    lead += weight if choice == leader else -weight
+    return (leader, lead) if lead >= 0 else (choice, -lead)
+
+
+@kernel
+def is_clear(suspect: Row, lead: int) -> bool:
+    return lead >= CLEAR_MAJORITY * suspect.votes
 
 
 @kernel

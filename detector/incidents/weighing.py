@@ -3,7 +3,7 @@
 import numpy as np
 
 from detector.incidents.policy import ALERT_CLASSES, is_suppressed, least_cost_label
-from detector.incidents.suspects import add_evidence, start_case, take_label
+from detector.incidents.suspects import add_evidence, is_clear, start_case, take_label
 from detector.models.verdicts import MAX_ODDS
 from sensor.hosts.roles import actor_of, target_of
 from sensor.jit import Array, Row, entry, kernel
@@ -109,7 +109,7 @@ def charge(state: Row, suspect: Row, record: Row, label: Row, odds: float) -> bo
         state.counted[record.slot % COUNTED] = record.id
         suspect.connections += 1
     if suspect.pinned:
-        return suspect.proven and not was_proven and suspect.other_votes * label.per_target != 1
+        return suspect.proven and not was_proven and (is_clear(suspect, suspect.other_votes) or not label.per_target)
     return suspect.evidence > label.evidence_needed and not suspect.passed_over
 
 

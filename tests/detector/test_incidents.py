@@ -10,7 +10,7 @@ from detector.captures.scoring import detect
 from detector.models import load_model
 from detector.stage import Detector
 from sensor.packet import SECOND
-from tests.sensor.dialogues import CLIENT, EPOCH, SERVER, Talk, in_order, tcp, write
+from tests.sensor.dialogues import CLIENT, EPOCH, SERVER, Talk, in_order, tcp, udp, write
 from tests.sensor.replaying import records_of
 
 MODEL = load_model("modern")
@@ -129,3 +129,10 @@ def test_too_many_attackers_become_one_more_incident(records):
     scans = [scan(60, client=f"203.0.113.{n}", start=n, server=f"192.0.2.{n}") for n in range(30)]
     found = incidents(records(in_order(*scans)), detector__max_incidents=16)
     assert [incident.src_ip is None for incident in found] == [False] * 16 + [True]
+
+
+def test_a_flood_inside_one_connection_is_not_blamed_on_the_victims_other_senders(records):
+    flood = [udp(2 + n / 3000, dport=9999, data=bytes(100)) for n in range(30_000)]
+    reports = [udp(n / 4, "203.0.113.5", sport=41000 + n, dport=8125, data=b"%d" % n) for n in range(60)]
+    (incident,) = incidents(records(in_order(flood, reports)))
+    assert (incident.kind, incident.src_ip, incident.dest_port) == ("packet-flood", CLIENT, 9999)

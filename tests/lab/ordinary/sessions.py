@@ -73,6 +73,21 @@ def mistyped_ssh(scene):
     assert logins.ssh(scene, port, user, words, "for n in 1 2 3; do ls -l /usr; sleep 2; done", "-tt")
 
 
+@scenario(cases={f"forgotten-password-{name}": {"service": name} for name in ("ssh", "ftp", "imap", "http")})
+def forgotten_password(scene, service):
+    """Someone tries every password that they can think of, which is about half a dozen."""
+    port, user, password = sign_up(scene, service)
+    words = [accounts.password(scene.rng) for _ in range(scene.in_turn(6, 4, 5))] + [password] * (scene.variant > 0)
+    step = 3 if service == "ssh" and scene.variant < 2 else 1
+    for at in range(0, len(words), step):
+        tried = words[at : at + step]
+        if service == "ssh":
+            assert logins.ssh(scene, port, user, tried, "true") == (password in tried)
+        else:
+            assert logins.curl(scene, service, port, user, *tried) == (password in tried)
+        time.sleep(scene.rng.uniform(1, 4))
+
+
 @scenario()
 def mail_clients(scene):
     """Many people check their mail, and a few of them mistype."""
