@@ -16,8 +16,8 @@ from sensor.decode.frame import FRAME, Frames
 from sensor.decode.layers import LINK_TYPES
 from sensor.jit import Array, zeros
 
-READ_SIZE = 2 << 20
-"""Small enough that a block is still in the processor's cache when the sensor comes to it."""
+READ_SIZE = 4 << 20
+"""Large enough that Python's part is small, and small enough that a block stays in the processor's last cache."""
 
 PROBE_SIZE = 1 << 14
 SHORTEST_RECORD, LONGEST_HEADER = 12, 24
