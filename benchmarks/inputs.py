@@ -25,7 +25,7 @@ from sensor.decode.layers import MAX_TUNNELS
 
 LINK = Ether(src="02:00:00:00:00:01", dst="02:00:00:00:00:02")
 FOUR = IP(src="10.0.0.1", dst="10.0.0.2")
-IP_LENGTH, IP_FRAGMENT, IP_SOURCE, PORTS = 16, 20, 26, 34  # in an Ethernet frame
+IP_LENGTH, IP_FRAGMENT, IP_SOURCE, IP_TARGET, PORTS = 16, 20, 26, 30, 34  # in an Ethernet frame
 
 
 def containers(pcap: Path) -> dict[str, Path]:
@@ -67,13 +67,27 @@ def _shape(name: str, numbers: np.ndarray) -> tuple[Ether, dict[int, np.ndarray]
     if name == "endless datagram":
         fragments = (0x2000 | numbers % 8000).astype(">u2")
         return LINK / FOUR / UDP(), {IP_FRAGMENT: fragments}
+    if name == "alerting sources":  # Each sends a target of its own a fragment that ends beyond the largest datagram.
+        hosts = {
+            IP_SOURCE: (10 << 24 | numbers % (1 << 24)).astype(">u4"),
+            IP_TARGET: (11 << 24 | numbers).astype(">u4"),
+        }
+        return LINK / IP(src=FOUR.src, dst=FOUR.dst, proto=17, frag=8191) / bytes(32), hosts
     frame = FOUR / TCP()
     for _ in range(MAX_TUNNELS):
         frame = FOUR / GRE() / frame
     return LINK / frame, {len(LINK / frame) - 40 + 12: scattered}
 
 
-SHAPES = ("IPv4 sources", "IPv6 sources", "colliding tuples", "orphan fragments", "endless datagram", "deep tunnels")
+SHAPES = (
+    "IPv4 sources",
+    "IPv6 sources",
+    "colliding tuples",
+    "orphan fragments",
+    "endless datagram",
+    "deep tunnels",
+    "alerting sources",
+)
 
 
 def shaped(folder: Path, name: str, packets: int) -> Path:

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import traffic
-from benchmarks.processes import Command, interleaved, measure, print_table, replay, warm
+from benchmarks.processes import WEIR, Command, interleaved, measure, print_table, replay, warm
 
 PARTS = ("mixed", "flood", "start", "compile")
 SMALL = 2000
@@ -44,7 +44,14 @@ def compare(path: Path, arguments: argparse.Namespace, argus: bool) -> None:
 def compare_start(small: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (program := Path(folder, "one_line.py")).write_text(ONE_LINE_OF_NUMBA)
-        commands: dict[str, Command] = {"Weir": replay(small), "Numba": [sys.executable, program]}
+        stored = Path(folder, "alerts.db")
+        commands: dict[str, Command] = {
+            "Numba": [sys.executable, program],
+            "`weir replay`": replay(small),
+            "`weir alerts list`": [WEIR, "alerts", "list", "--db", stored],
+            "`weir config`": [WEIR, "config"],
+        }
+        measure([WEIR, "demo", "--db", stored])
         measure(commands["Numba"])
         title = f"{SMALL:,} packets, beside a one-line cached Numba program; median of 5"
         print_table(title, interleaved(commands, 5), "Numba")
