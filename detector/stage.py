@@ -13,7 +13,6 @@ from detector.incidents.policy import ALERT_CLASSES, label_table, rule_table
 from detector.incidents.suspects import SUSPECT
 from detector.incidents.weighing import EXAMPLE, WEIGHING, weigh
 from detector.models import Model
-from sensor.features.kdd import KDD_FEATURES
 from sensor.jit import Array, zeros
 from sensor.packet import SECOND
 from sensor.recycling import evictions, new_table
@@ -62,8 +61,8 @@ class Detector:
         return self._take_reports()
 
     def reconfigure(self, model: Model, settings: Settings) -> None:
-        """Open incidents go on, unless the new model has other labels."""
-        if model.labels != self._model.labels:
+        """Open incidents go on, unless the new model has other labels or weighs evidence otherwise."""
+        if (model.labels, model.is_kdd) != (self._model.labels, self._model.is_kdd):
             self._close_all()
             self._suspects[1]["records"] = 0
         self._hits = Counter(self._rule_hits())
@@ -90,8 +89,8 @@ class Detector:
     def _configure(self, model: Model, settings: Settings) -> None:
         matrix, self._settings = settings.costs.matrix(), settings.detector
         self._model, self._suppress = model, tuple(dict.fromkeys(self._settings.suppress))
-        self._state["needs_whole_connections"] = set(model.features) <= {feature.name for feature in KDD_FEATURES}
-        self._labels = label_table(model.labels, matrix, self._settings)
+        self._state["needs_whole_connections"] = model.is_kdd
+        self._labels = label_table(model, matrix, self._settings)
         self._rules = rule_table(self._suppress)
         self._reporter = Reporter(settings.name, model, matrix, self._settings.base_rate)
 

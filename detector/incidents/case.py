@@ -9,7 +9,7 @@ from detector.incidents.reasons import reasons_for
 from detector.incidents.suspects import is_clear
 from detector.kinds import CATEGORIES, KINDS
 from detector.models import Model
-from detector.models.verdicts import POWER, class_shares
+from detector.models.verdicts import class_shares
 from sensor.jit import Array, Row
 from sensor.packet import SCTP, SECOND, TCP, UDP
 from sensor.record import FEATURES, ConnState, address_text, feature_matrix, protocol_name
@@ -61,7 +61,7 @@ class Reporter:
             case.key, case.raised = hashlib.sha256(identity.encode()).hexdigest()[:24], time
         case.revision, case.records_reported = case.revision + 1, int(suspect["records"])
         case.peak_evidence = max(case.peak_evidence, float(suspect["evidence"]))
-        probability = 1 - 1 / (1 + self.base_rate * case.peak_evidence ** (1 / POWER))
+        probability = 1 - 1 / (1 + self.base_rate * case.peak_evidence ** (1 / self.model.evidence_power))
         cost_of_miss = float(class_shares((label,))[0] @ [row[0] for row in self.matrix])
         if (witness := case.suspect["witness"].copy()).tobytes() != case.explained:
             case.explained, case.reasons = witness.tobytes(), reasons_for(self.model, witness, int(suspect["label"]))

@@ -9,7 +9,8 @@ import numpy as np
 from config.costs import CLASSES, CostMatrix
 from config.detector import DetectorSettings, Suppression
 from detector.kinds import CATEGORIES, KINDS
-from detector.models.verdicts import POWER, class_shares
+from detector.models import Model
+from detector.models.verdicts import class_shares
 from sensor.hosts.roles import actor_of, target_of, target_port
 from sensor.jit import Array, Row, kernel, zeros
 from sensor.packet import ADDRESS, IPV4_MAPPED, SECOND
@@ -23,6 +24,7 @@ LABEL = np.dtype(
         ("shares", "f4", (len(CLASSES),)),
         ("alert_class", "i8"),
         ("evidence_needed", "f8"),
+        ("power", "i8"),
         ("quiet", "i8"),
         ("per_target", "?"),
         ("needs_handshake", "?"),
@@ -37,18 +39,19 @@ RULE = np.dtype(
 )
 
 
-def label_table(labels: tuple[str, ...], matrix: CostMatrix, settings: DetectorSettings) -> Array:
+def label_table(model: Model, matrix: CostMatrix, settings: DetectorSettings) -> Array:
     """A row for each of a model's labels."""
+    labels, power = model.labels, model.evidence_power
     table = zeros(len(labels), LABEL)
     shares, costs = class_shares(labels), np.array(matrix, float)
     table["shares"], table["costs"], table["alert_class"] = shares, shares @ costs, ANY
-    table["trust_tunnels"] = settings.trust_tunnels
+    table["power"], table["trust_tunnels"] = power, settings.trust_tunnels
     for row, label in zip(table[1:], labels[1:], strict=True):
         kind = KINDS[label]
         verdict = min(np.flatnonzero(row["shares"]), key=lambda column: costs[0, column])
         false_alarm, silence = costs[0, verdict] - costs[0, 0], row["costs"][0] - row["shares"] @ costs.diagonal()
         # Silence is expected to cost more once the odds of an attack, times the base rate, pass this ratio.
-        row["evidence_needed"] = (false_alarm / silence / settings.base_rate) ** POWER if silence > 0 else np.inf
+        row["evidence_needed"] = (false_alarm / silence / settings.base_rate) ** power if silence > 0 else np.inf
         row["alert_class"] = ALERT_CLASSES.index(kind.attack_class)
         row["quiet"] = kind.quiet_seconds * SECOND
         row["per_target"], row["needs_handshake"] = kind.per_target, kind.needs_handshake

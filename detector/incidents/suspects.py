@@ -1,14 +1,11 @@
 """What is known against one host for one class of attack.
 
-Each connection whose verdict is an attack adds to the evidence, which fades with time. The connections of one host are
-far from independent, and the features already count them. So it is a power of their odds that adds up: ten thousand
-doubtful connections weigh as much as one that is ten times as suspect.
+Each connection whose verdict is an attack adds to the evidence, which fades with time.
 """
 
 import numpy as np
 
 from detector.kinds import KINDS
-from detector.models.verdicts import POWER
 from sensor.connections.identity import copy_address, same_address
 from sensor.hosts.roles import actor_of, target_of, target_port
 from sensor.jit import Row, kernel
@@ -75,7 +72,7 @@ def start_case(suspect: Row, record: Row, label: Row, serial: int) -> None:
 def add_evidence(suspect: Row, record: Row, label: Row, odds: float) -> None:
     if record.time != suspect.updated:
         suspect.evidence *= np.exp((suspect.updated - record.time) / label.quiet)
-    suspect.evidence += odds**POWER
+    suspect.evidence += odds**label.power
     suspect.updated = record.time
     suspect.first_seen, suspect.last_seen = min(suspect.first_seen, record.start), max(suspect.last_seen, record.end)
     suspect.records += 1
@@ -116,7 +113,7 @@ def take_label(suspect: Row, label: int, odds: float) -> bool:
     suspect.label_weights[label] += odds
     if suspect.label_weights[label] > suspect.label_weights[suspect.label]:
         suspect.label, suspect.witness_odds = label, 0
-    if label != suspect.label or odds < suspect.witness_odds:
+    if label != suspect.label or odds < suspect.witness_odds / 2:  # a later one has the larger counts
         return False
-    suspect.witness_odds = odds
+    suspect.witness_odds = max(suspect.witness_odds, odds)
     return True

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from detector.models.scorers import Array, Scorer, demand
+from sensor.features.kdd import KDD_FEATURES
 from sensor.record import COLUMN, FEATURES, feature_matrix
 
 
@@ -44,6 +45,20 @@ class Model:
         demand(set(self.ordinary) == set(self.typical) == set(self.features), "the ordinary values do not fit")
         demand(all(0 <= value < 1e30 for value in (*self.ordinary.values(), *self.typical.values())), "a bad value")
         demand("".join((self.name, self.trained_on, self.method)).isprintable(), "a name has control characters")
+
+    @property
+    def is_kdd(self) -> bool:
+        """It has only KDD's features."""
+        return set(self.features) <= {feature.name for feature in KDD_FEATURES}
+
+    @property
+    def evidence_power(self) -> int:
+        """Evidence is the sum of this power of the odds of a host's connections.
+
+        They are far from independent, the more so with Weir's own features, which already count them. With a fourth
+        power, ten thousand doubtful ones weigh only as much as one that is ten times as suspect.
+        """
+        return 2 if self.is_kdd else 4
 
     def probabilities(self, X: Array) -> Array:
         """A float32 probability for each row and label. `X` has a column for each of `FEATURES`."""

@@ -6,8 +6,6 @@ from config.costs import CLASSES, CostMatrix
 from detector.kinds import class_of
 from detector.models.scorers import Array
 
-POWER = 4
-"""Evidence is the sum of this power of the odds of a host's connections."""
 MAX_ODDS = 2000.0
 """No model is trusted to be surer than this of one connection."""
 

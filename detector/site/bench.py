@@ -8,7 +8,7 @@ import numpy as np
 from config.settings import Settings
 from detector.models import Model
 from detector.models.scorers import Array, normalise
-from detector.models.verdicts import MAX_ODDS, POWER, class_shares, least_cost
+from detector.models.verdicts import MAX_ODDS, class_shares, least_cost
 from detector.site.model import SiteModel
 from detector.site.rows import Rows
 from detector.site.versions import Version
@@ -63,9 +63,9 @@ class Bench:
         attack = probabilities[:, 1:].sum(axis=1)
         odds = attack / np.maximum(probabilities[:, 0], attack / MAX_ODDS)
         odds *= least_cost(probabilities, self._model.labels, self._matrix) > 0
-        return (np.bincount(self._owner, odds.astype(float) ** POWER, len(self._weights)) * self._weights) ** (
-            1 / POWER
-        )
+        power = self._model.evidence_power
+        sums = np.bincount(self._owner, odds.astype(float) ** power, len(self._weights))
+        return (sums * self._weights) ** (1 / power)
 
 
 def ask_experts(model: SiteModel, X: Array) -> Array:
