@@ -39,6 +39,10 @@ class Block(Struct, frozen=True, kw_only=True, tag=True):
     def holds(self, now: float) -> bool:
         return self.lifted is None and now < self.expires
 
+    def is_caused_by(self, alert: int | None) -> bool:
+        """One made by hand is not, even if it names the alert."""
+        return self.offence > 0 and self.alert == alert
+
     def status(self, now: float) -> str:
         if self.outcome != "blocked" or self.holds(now):
             return self.outcome
@@ -50,7 +54,8 @@ class Order(Struct, frozen=True):
 
     id: int
     time: float
-    action: Literal["block", "unblock"]
+    action: Literal["block", "unblock", "acquit"]
+    """An acquittal takes back what the responder did about one alert."""
     network: str | None
     """None unblocks everything."""
     seconds: float
@@ -80,7 +85,8 @@ class Memory(Struct, frozen=True):
     since: int
     last_order: int
     blocks: list[Block]
-    unblocks: list[Order]
+    pardons: list[Order]
+    """The unblocks and acquittals that it has carried out."""
     loss: dict[str, float]
     """By sensor."""
 

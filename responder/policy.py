@@ -29,6 +29,7 @@ class Policy:
     guarded: Guarded = field(default_factory=dict)
     ledger: Ledger = field(default_factory=Ledger)
     _pardons: dict[Network | None, float] = field(default_factory=dict)
+    _acquittals: dict[int | None, float] = field(default_factory=dict)
     _lossy: set[str] = field(default_factory=set)
     _recovered: dict[str, float] = field(default_factory=dict)
 
@@ -51,8 +52,14 @@ class Policy:
         return self._sentence(target, now)
 
     def pardon(self, order: Order) -> None:
-        """Incidents that began before an unblock never block that source again."""
-        self._pardons[parse_network(order.network) if order.network else None] = order.time
+        """Incidents that began before an unblock never block that source again.
+
+        An acquittal need only cover the revisions that were on their way: later ones carry the mark, while it stands.
+        """
+        if order.action == "acquit":
+            self._acquittals[order.alert] = order.time
+        else:
+            self._pardons[parse_network(order.network) if order.network else None] = order.time
 
     def note_loss(self, sensor: str, loss: float, now: float) -> None:
         """Lost answers make ordinary connections look like a scan."""
@@ -81,7 +88,7 @@ class Policy:
             return "the alert is stale, or the sensor's clock differs from the responder's"
         if why := protection(target.source, self.guarded):
             return f"protected: {why}"
-        if alert.marked_false:
+        if alert.marked_false or alert.last_seen <= self._acquittals.get(alert.id, -1):
             return "the alert is marked false"
         for network, time in self._pardons.items():
             if alert.first_seen <= time and (network is None or touches(network, target.source)):

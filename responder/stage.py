@@ -46,7 +46,7 @@ class Responder:
         ours = [block for block in memory.blocks if block.outcome == self._success]
         self.policy.ledger = Ledger([*self.policy.ledger.latest.values(), *ours])
         self._record_lifting([block for block in memory.blocks if block.outcome != self._success], now)
-        for order in memory.unblocks:
+        for order in memory.pardons:
             self.policy.pardon(order)
         for sensor, loss in memory.loss.items():
             self.policy.note_loss(sensor, loss, now)
@@ -79,9 +79,10 @@ class Responder:
 
     def obey(self, orders: Iterable[Order], now: float) -> None:
         """In order. One that the firewall refuses comes again with the next briefing."""
+        actions = {"block": self._obey_block, "unblock": self._obey_unblock, "acquit": self._obey_acquit}
         for order in orders:
             if order.id > self.last_order:
-                if not (self._obey_block if order.action == "block" else self._obey_unblock)(order, now):
+                if not actions[order.action](order, now):
                     return
                 self.last_order = order.id
 
@@ -131,6 +132,12 @@ class Responder:
         self.policy.pardon(order)
         network = parse_network(order.network) if order.network else None
         targets = [t for t in self.policy.ledger.in_force(now) if network is None or touches(network, t.source)]
+        return self._lift(targets, now, order=order.id)
+
+    def _obey_acquit(self, order: Order, now: float) -> bool:
+        self.policy.pardon(order)
+        blocks = self.policy.ledger.in_force(now).items()
+        targets = [target for target, block in blocks if block.store == self.store and block.is_caused_by(order.alert)]
         return self._lift(targets, now, order=order.id)
 
     def _block(self, target: Target, expires: float, now: float, **details: Any) -> bool:

@@ -42,6 +42,11 @@ def order_unblock(database: Database, address: str | None) -> int:
     return _add(database, "unblock", network, 0, "", None)
 
 
+def order_acquittal(database: Database, alert: int) -> int:
+    """Lift the blocks that an alert has caused. Returns the order's id."""
+    return _add(database, "acquit", None, 0, "", alert)
+
+
 def await_order(database: Database, order: int, seconds: float = 5) -> list[Block]:
     """What the running responders made of an order. It is an error if one has not done it, or a block holds nowhere."""
     deadline = time.monotonic() + seconds
@@ -75,7 +80,7 @@ def brief(database: Database, check_in: CheckIn, now: float) -> Briefing:
             since=seq_at(database, now - check_in.alert_seconds),
             last_order=last_order,
             blocks=list_blocks(database, now - check_in.block_seconds, responder=check_in.responder, limit=None),
-            unblocks=_orders(database, "action = 'unblock' AND id <= ?", last_order),
+            pardons=_orders(database, "action != 'block' AND id <= ?", last_order),
             loss={it.health.sensor: it.health.loss for it in list_sensors(database, now) if it.age < STALE_SECONDS},
         )
     status = (check_in.responder, check_in.enforcing, check_in.trouble, last_order)

@@ -14,7 +14,8 @@ from bus.evidence import Packet
 from config.errors import WeirError
 from config.settings import Settings
 from console import alert_text, evidence, options
-from storage.alerts import get_alert, list_alerts, mark_alert
+from console.judging import judge
+from storage.alerts import get_alert, list_alerts
 from storage.database import Database, open_database
 from storage.evidence import packets_of
 from storage.search import parse_search
@@ -49,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     export.add_argument("id", type=_alert_id, metavar="ID")
     export.add_argument("-o", "--output", required=True, metavar="FILE", help="a new pcapng file, or - for stdout")
 
-    mark = actions.add_parser("mark", help="judge an alert true or false")
+    mark = actions.add_parser("mark", help="judge an alert true or false; false lifts its blocks")
     mark.set_defaults(action=_mark)
     mark.add_argument("id", type=_alert_id, metavar="ID")
     mark.add_argument("verdict", type=str.lower, choices=alert_text.VERDICTS, help="none takes a judgement back")
@@ -115,8 +116,10 @@ def _packets(database: Database, alert_id: int) -> list[Packet]:
 
 
 def _mark(arguments: Namespace, database: Database) -> None:
-    alert = mark_alert(database, arguments.id, alert_text.VERDICTS[arguments.verdict])
+    alert, lifted = judge(database, arguments.id, alert_text.VERDICTS[arguments.verdict])
     print(alert_text.json_line(alert) if arguments.json else f"{alert_text.headline(alert)}: {arguments.verdict}")
+    if lifted:
+        print(lifted, file=sys.stderr)
 
 
 def _alert_id(text: str) -> int:

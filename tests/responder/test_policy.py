@@ -43,8 +43,8 @@ class Bench:
         self.responder.consider(replace(alert, **changes), self.now)
         return self.responder.take_records()
 
-    def order(self, action, network, seconds=0):
-        self.responder.obey([Order(next(self._numbers), self.now, action, network, seconds, "why", None)], self.now)
+    def order(self, action, network, seconds=0, alert=None):
+        self.responder.obey([Order(next(self._numbers), self.now, action, network, seconds, "why", alert)], self.now)
         return self.responder.take_records()
 
 
@@ -176,6 +176,27 @@ def test_no_incident_that_was_open_undoes_a_removal(removed):
         for incident in (100, 101):
             assert "by hand" in why_skipped(bench.alert(id=incident, first_seen=began))
     assert blocked(bench.alert(proven=False)) == [(SOURCE, VICTIM, 120)]
+
+
+def test_an_acquittal_lifts_only_what_the_alert_caused_and_can_be_undone():
+    bench = Bench(max_per_minute=4)
+    bench.alert(id=1, proven=False), bench.alert(id=1), bench.alert("198.51.100.8", id=2)
+    bench.order("block", "198.51.100.9", 600, alert=1)
+    lifted = bench.order("acquit", None, alert=1)
+    assert [(it.source, it.victim, it.lifted) for it in lifted] == [(SOURCE, to, bench.now) for to in (VICTIM, None)]
+    bench.now += 5
+    assert "marked false" in why_skipped(bench.alert(id=1, marked_false=True))
+    assert blocked(bench.alert(id=1)) == [(SOURCE, None, 600)]
+
+
+def test_an_alert_acquitted_while_it_waits_never_blocks():
+    bench = Bench(max_per_minute=1)
+    bench.alert("198.51.100.8")
+    bench.now += 30
+    assert "cap" in why_skipped(bench.alert(id=9))
+    bench.order("acquit", None, alert=9)
+    bench.responder.retry(bench.now + 31)
+    assert blocked(bench.responder.take_records()) == []
 
 
 def test_an_order_cannot_block_what_is_protected():

@@ -78,7 +78,10 @@ class Service:
         return list_blocks(self.database)[::-1]
 
     def blocks(self, *words):
-        status = run(["blocks", *words])
+        return self.weir("blocks", *words)
+
+    def weir(self, *words):
+        status = run(list(words))
         return status, "".join(self._capsys.readouterr())
 
     def kernel(self):
@@ -230,6 +233,22 @@ def test_a_removal_is_not_undone_by_the_same_incident_even_after_a_restart(servi
     service.alert(revision=2)
     assert "by hand" in service.records(2)[1].reason
     assert gets_through(service.site.attacker, service.site.server)
+
+
+def test_marking_an_alert_false_lifts_its_block_now_or_when_the_responder_is_back(service):
+    service.start("--enforce")
+    service.alert(), service.alert(CLIENT)
+    service.records(2)
+    assert service.weir("alerts", "mark", "1", "true")[0] == 0 and ATTACKER in service.kernel()
+    status, said = service.weir("alerts", "mark", "1", "false")
+    assert status == 0 and "Lifted 1 block." in said
+    assert gets_through(service.site.attacker, service.site.server) and CLIENT in service.kernel()
+    stop(service.process)
+    service.database.execute("UPDATE responders SET stored = 0")
+    status, said = service.weir("alerts", "mark", "2", "false")
+    assert status == 1 and "is marked false, but its block is not lifted yet" in said
+    service.start("--enforce")
+    wait_until(lambda: service.kernel() == "", "the block to be lifted")
 
 
 def test_blocks_by_hand(service):

@@ -4,11 +4,12 @@ from starlette.responses import Response
 
 from config.errors import WeirError
 from console.alert_text import VERDICTS, whole_event
+from console.judging import judge
 from console.web.rendering import as_json
 from console.web.story import OUTCOMES, sentence, timeline
 from console.web.views import blocks, packets
 from console.web.visit import Visit
-from storage.alerts import AlertFilter, list_alerts, mark_alert
+from storage.alerts import AlertFilter, list_alerts
 from storage.blocks import list_blocks
 from storage.eve import Alert, alert_event
 from storage.events import events_of
@@ -45,9 +46,9 @@ def mark(visit: Visit) -> Response:
     verdict = visit.choice("mark", VERDICTS)
     if verdict is None:
         raise WeirError(f"give a mark: {', '.join(VERDICTS)}")
-    alert = mark_alert(visit.database, visit.alert().id, VERDICTS[verdict])
+    alert, lifted = judge(visit.database, visit.alert().id, VERDICTS[verdict])
     outcome = "is back among those to judge" if alert.mark is None else f"is marked {verdict}"
-    return visit.done(f"Alert {alert.id} {outcome}.", alert=alert_event(alert))
+    return visit.done(f"Alert {alert.id} {outcome}. {lifted}".strip(), alert=alert_event(alert))
 
 
 def _others(visit: Visit, alert: Alert, host: str) -> list[Alert]:

@@ -100,6 +100,12 @@ def test_block_and_unblock_reach_the_firewall(tmp_path, monkeypatch):
         assert console.ask("/api/blocks").json() == {"blocks": []}
         assert b"source blocked" not in console.ask(f"/alerts/{alert}").body
 
+        now = time.time()
+        alert = console.store(key="live", src_ip="198.51.100.8", first_seen=now, last_seen=now, source_proven=True)
+        wait_until(lambda: console.ask("/api/blocks").json()["blocks"], "the alert's block")
+        assert "Lifted 1 block." in console.ask(f"/api/alerts/{alert}/mark", {"mark": False}).json()["message"]
+        assert gate.run("nft", "list", "ruleset").stdout == ""
+
 
 @pytest.mark.parametrize(
     ("path", "body", "status", "cause"),
