@@ -65,6 +65,12 @@ def test_one_port_a_minute_is_found(records):
     assert incident.kind == "port-scan"
 
 
+@pytest.mark.parametrize(("gap", "span"), [(0.01, "a minute"), (5, "an hour"), (60, "a day")])
+def test_a_reason_gives_the_whole_count_and_the_shortest_span_that_holds_it(records, gap, span):
+    (incident,) = incidents(records(scan(200, gap)))
+    assert f"tried 200 closed or silent ports on {SERVER} within {span}" in [each.text for each in incident.reasons]
+
+
 def test_a_flood_is_one_incident_and_hides_no_scan(records):
     replies = [tcp(syn.time + 0.0001, "SA", SERVER, syn.src, 80, 40000, 5, 1001) for syn in flood()]
     found = incidents(records(in_order(flood(), replies, scan(200, 0.01, start=1))))
