@@ -35,7 +35,7 @@ class DetectorSettings(Struct, frozen=True, forbid_unknown_fields=True):
     model: Annotated[str, Meta(description="A model file, or a bundled model: modern or nsl-kdd.")] = "modern"
     site: Annotated[str, Meta(description="What modern has learned here; site.json in the state folder if empty.")] = ""
     base_rate: Annotated[
-        float, Meta(gt=0, le=1, description="The odds of an attack before any evidence, relative to training.")
+        float, Meta(ge=1e-12, le=1, description="The odds of an attack before any evidence, relative to training.")
     ] = 0.002
     anomaly_budget: Annotated[int, Meta(ge=0, description="Anomaly alerts that may open in a day.")] = 10
     trust_tunnels: Annotated[

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
+Seconds = Annotated[float, Meta(ge=0.1, le=7 * 86400)]
 TableSize = Annotated[int, Meta(ge=16, le=1 << 26)]
 
 

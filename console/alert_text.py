@@ -104,7 +104,7 @@ def details(alert: Alert) -> str:
             example.orig_bytes,
             example.resp_bytes,
         )
-        for example in incident.examples
+        for example in sorted(incident.examples, key=lambda example: example.start)
     )
     parts = (
         headline(alert),

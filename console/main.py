@@ -130,6 +130,9 @@ def run(words: list[str]) -> int:
     except (WeirError, OSError) as error:
         print(f"weir: error: {printable(str(error))}", file=sys.stderr)
         return 1
+    except UnicodeEncodeError as error:  # Python keeps such bytes of a command line, but no library takes them
+        print(f"weir: error: {printable(error.object[:60])} is not UTF-8 text; type it again", file=sys.stderr)
+        return 1
     except MemoryError:
         print("weir: error: out of memory; use less input at once, or lower the max_ settings", file=sys.stderr)
         return 1

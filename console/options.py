@@ -6,7 +6,7 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from config.costs import CLASSES
 
 CLASS_NAMES = (*CLASSES[1:], "anomaly")
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 def add_captures(parser: ArgumentParser) -> None:
@@ -62,6 +62,6 @@ def whole_number(text: str) -> int:
 
 
 def duration(text: str) -> float:
-    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([smhd]?)", text.strip().lower())):
+    if not (found := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) *([smhdw]?)", text.strip().lower())):
         raise ArgumentTypeError(f"{text!r} is no length of time; write it like 90s, 10m, 12h or 7d")
     return float(found[1]) * _UNITS[found[2]]

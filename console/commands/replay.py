@@ -7,6 +7,7 @@ import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 
+from config.detector import DEFAULT_MODEL
 from config.errors import WeirError
 from config.settings import Settings
 from console import alert_text, options
@@ -53,8 +54,19 @@ def run(arguments: Namespace, settings: Settings) -> int:
     if outcome.stopped_by:
         log.warning("interrupted: this covers only what had been read")
     summarise(outcome.counters, time.monotonic() - started)
+    _explain_silence(outcome.counters, settings)
     printer.conclude(settings.storage.database)
     return 128 + outcome.stopped_by if outcome.stopped_by else int(outcome.failures > 0)
+
+
+def _explain_silence(counters: dict[str, int], settings: Settings) -> None:
+    """Rules and lessons outlast the day on which they were made, and must not hide an attack unremarked."""
+    from detector.site.versions import read_site  # not before storage listens: NumPy is slow to import
+
+    if silenced := counters.get("records_suppressed"):
+        log.info("Suppression rules silenced %s; see `weir suppress list`.", plural(silenced, "suspicious record"))
+    if settings.detector.model == DEFAULT_MODEL and (lessons := read_site(settings.detector.site).current.lessons):
+        log.info("Judged with %s from your marks; see `weir site`.", plural(len(lessons), "lesson"))
 
 
 class _Printer:

@@ -66,7 +66,7 @@ def examine(model: Model, settings: Settings, path: str) -> Result:
     for records in sensor.finish():
         report(detector.process(records, int(records["time"][-1])))
     report(detector.finish())
-    return Result(findings, all_counters(files, sensor))
+    return Result(findings, all_counters(files, sensor) | detector.counters())
 
 
 class _Collector(Runner):

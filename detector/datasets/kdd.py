@@ -49,7 +49,7 @@ class _Lines:
             if len(line) == MAX_LINE or self.number > MAX_LINES:
                 raise BadCell(f"a KDD file has at most {MAX_LINES:,} lines of {MAX_LINE:,} characters; is this one?")
             if "\0" in line:
-                raise BadCell("this is not UTF-8 text; save it as CSV in UTF-8")
+                raise BadCell("this is not UTF-8 text; save it as CSV in UTF-8, or list captures in a manifest")
             yield line
 
 

@@ -37,6 +37,7 @@ def test_a_cost_replaces_one_cell_of_the_matrix(load):
         ("[costs.probe]\nnormal = -1", "bad setting costs.probe.normal"),
         ("[costs.probe]\nnormal = nan", "bad setting costs.probe.normal"),
         ("[sensor]\ntcp_timeout = '5'", "bad setting sensor.tcp_timeout"),
+        ("[detector]\nupdate_interval = 1e-12", "bad setting detector.update_interval"),
         ("[[detector.suppress]]\nsrc = '10.0.0.300'", "detector.suppress[0]"),
         ("[bus]\npublish = 'localhost:5556'", "'localhost:5556' is no endpoint"),
         ("name = edge", "line 1"),

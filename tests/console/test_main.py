@@ -68,6 +68,7 @@ def test_stored_text_cannot_drive_the_terminal(alerts, printed):
         (["status", "--config", "missing.toml"], 1, "missing.toml"),
         (["subscribe", "5556"], 1, "no endpoint"),
         (["replay", "x.pcap", "--speed", "0"], 2, "no speed"),
+        (["suppress", "add", "--port", "22", "--reason", "caf\udce9"], 1, "not UTF-8"),
         (["replya"], 2, "replay"),
     ],
 )

@@ -42,6 +42,7 @@ def test_marks_and_a_baseline_add_up_and_are_rolled_back_in_turn(tmp_path):
     table = weir("site", "retrain").stdout
     assert "promoted as version 2" in table and "Known attacks" in table
     assert raised(day) == raised(day, "--each", "--db", tmp_path / "other.db") == ["anomaly"]
+    assert "Judged with 1 lesson" in weir("replay", day).stderr
     assert "version 2 stays" in weir("site", "retrain").stdout
     assert "silences Port scan" in weir("site").stdout
 

@@ -5,6 +5,7 @@ import pytest
 
 from bus.messages import Health
 from console.main import run
+from console.pipeline import DEMO_CAPTURE
 from storage.database import open_database
 from storage.health import store_health
 from tests.console.running import events, weir
@@ -28,6 +29,8 @@ def test_a_rule_from_an_alert_silences_it_until_it_is_removed(tmp_path, suppress
     before, scan = replayed(), ("198.51.100.7", "probe")
     (rule,) = suppress("add", "--alert", before[scan], "--reason", "Our scanner")
     assert replayed().keys() == before.keys() - {scan}
+    for options in ([], ["--each", "--jobs", 1]):
+        assert "rules silenced" in weir("replay", DEMO_CAPTURE, *options, "--db", tmp_path / "alerts.db").stderr
     suppress("remove", rule["id"])
     assert replayed().keys() == before.keys()
 
