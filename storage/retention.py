@@ -10,6 +10,8 @@ _OLDEST = "SELECT id FROM alerts INDEXED BY alerts_by_age WHERE mark IS NULL AND
 _OLDEST_CLOSED = _OLDEST.replace("WHERE", "WHERE state = 'closed' AND")
 _OLD_EVIDENCE = "SELECT rowid FROM evidence WHERE stored < ? LIMIT ?"
 _FIRST_EVENTS = "SELECT seq FROM events ORDER BY seq LIMIT ?"
+_EARLIER_ORDER = "SELECT 1 FROM orders AS o WHERE o.id < orders.id AND o.time + o.seconds >= ?1"
+"""An unblock is kept as long as a block that it may undo, or a new responder would hear of the block alone."""
 
 
 def prune(database: Database, settings: StorageSettings, now: float) -> bool:
@@ -28,7 +30,7 @@ def prune(database: Database, settings: StorageSettings, now: float) -> bool:
         deleted += delete(f"evidence WHERE rowid IN ({_OLD_EVIDENCE})", cutoff, CHUNK)
         deleted += delete("health WHERE stored < ?", cutoff)
         deleted += delete("blocks WHERE id IN (SELECT id FROM blocks WHERE ends < ? LIMIT ?)", cutoff, CHUNK)
-        deleted += delete("orders WHERE time + seconds < ?", cutoff)
+        deleted += delete(f"orders WHERE time + seconds < ?1 AND NOT EXISTS ({_EARLIER_ORDER})", cutoff)
         deleted += delete("responders WHERE stored < ?", cutoff)
         if not deleted and used_bytes(database) > settings.max_megabytes * 1e6:
             chunk = min(CHUNK, int(settings.max_megabytes * 10))  # a small database must not be emptied at one stroke

@@ -10,7 +10,7 @@ from storage.blocks import list_blocks, list_responders, store_block
 from storage.database import fact, open_database
 from storage.events import events_of
 from storage.findings import store_finding
-from storage.orders import await_order, brief, order_block
+from storage.orders import await_order, brief, order_block, order_unblock
 from storage.retention import prune
 from tests.wiring import findings
 
@@ -53,6 +53,15 @@ def test_a_block_in_force_outlives_its_alert_and_then_ages_out(database):
     assert check_in(database, "other").memory.blocks == []
     prune(database, StorageSettings(max_days=1), time.time() + 2 * 86400)
     assert list_blocks(database) == []
+
+
+def test_a_removal_is_kept_as_long_as_the_block_that_it_undid(database):
+    check_in(database)
+    order_block(database, "198.51.100.7", 365 * 86400)
+    order_unblock(database, "198.51.100.7")
+    for days, kept in ((200, ["block", "unblock"]), (400, [])):
+        prune(database, StorageSettings(max_days=1), time.time() + days * 86400)
+        assert [order.action for order in check_in(database, "new").orders] == kept
 
 
 def test_an_order_that_is_not_confirmed_is_not_called_done(database):
