@@ -2,6 +2,8 @@
 
 import heapq
 from collections import Counter, deque
+from itertools import takewhile
+from operator import eq
 
 import numpy as np
 
@@ -57,14 +59,15 @@ class Detector:
 
     def finish(self) -> list[Incident]:
         """Close every incident."""
-        self._close_all()
+        self._close_from(0)
         return self._take_reports()
 
     def reconfigure(self, model: Model, settings: Settings) -> None:
-        """Open incidents go on, unless the new model has other labels or weighs evidence otherwise."""
-        if (model.labels, model.is_kdd) != (self._model.labels, self._model.is_kdd):
-            self._close_all()
-            self._suspects[1]["records"] = 0
+        """Open incidents and evidence go on as far as the two models' labels agree. A site only adds some."""
+        same_weighing = model.is_kdd == self._model.is_kdd
+        shared = sum(takewhile(bool, map(eq, model.labels, self._model.labels))) if same_weighing else 0
+        self._close_from(shared)
+        self._suspects[1]["records"][self._suspects[1]["label"] >= shared] = 0
         self._hits = Counter(self._rule_hits())
         self._configure(model, settings)
 
@@ -179,12 +182,14 @@ class Detector:
         self._state["room"][0, case.suspect["alert_class"][0]] += 1
         case.suspect["pinned"], case.suspect["records"] = False, 0
 
-    def _close_all(self) -> None:
+    def _close_from(self, label: int) -> None:
+        """Close the incidents of this label and all later ones."""
+        ending = self._suspects[1]["label"] >= label
         for _, _, slot in sorted(self._agenda):
-            if slot in self._waiting:
+            if ending[slot] and slot in self._waiting:
                 self._decide_anomaly(slot)
-        self._agenda.clear()
-        for slot in list(self._cases):
+        self._agenda = sorted(entry for entry in self._agenda if not ending[entry[2]])
+        for slot in [slot for slot in self._cases if ending[slot]]:
             self._close(slot)
 
     def _report(self, case: Case, closed: bool = False) -> None:

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from config.settings import load_settings
+from detector.models import load_model
 from detector.site.bench import ask_experts
 from detector.site.model import SiteModel
+from detector.stage import Detector
 from sensor.record import COLUMN
 from tests.detector.site.traffic import failed_logins, office, port_checks, port_tour
 from tests.sensor.dialogues import CLIENT, in_order
@@ -55,6 +58,20 @@ def test_a_true_mark_of_another_host_only_keeps_a_lesson_to_its_own(pupil):
     comparison = pupil.retrain(false=pupil.alerts(port_checks(40)), true=pupil.alerts(attack))
     assert comparison.is_better and not comparison.unlearned
     assert (pupil.kinds(port_checks(40)), pupil.kinds(attack)) == ([], ["port-scan"])
+
+
+def test_an_open_incident_goes_on_when_a_site_comes_or_goes(pupil):
+    pupil.study(office())
+    settings, taught = load_settings(), SiteModel.over(pupil.base, pupil.version)
+    records = pupil.records(in_order(port_checks(40, rounds=4), port_tour(start=700)))
+    rounds = (records["time"] - records["time"][0]) // (550 * 10**9)
+    detector, reports = Detector(pupil.base, settings), []
+    for turn, model in enumerate((taught, pupil.base, load_model("nsl-kdd"))):
+        reports += detector.process(records[rounds == turn], 0)
+        detector.reconfigure(model, settings)
+    reports += detector.finish()
+    closed = [(each.kind, each.connections > 100) for each in reports if each.state == "closed"]
+    assert closed == [("anomaly", False), ("port-scan", True)]
 
 
 def test_lessons_outlive_their_marks_and_learning_twice_gains_nothing(pupil):
