@@ -55,6 +55,8 @@ class Reporter:
         other = address_text(*suspect["other"]) if _agreed(suspect, "other") else None
         src_ip, dest_ip = (other, host) if kind.per_target else (host, other)
         proto = int(suspect["proto"]) if _agreed(suspect, "proto") else None
+        # A flood that is forged in a client's name makes that client's own requests look like a flood too.
+        can_be_proven = src_ip is not None and (kind.needs_handshake or not kind.per_target)
         if not case.key:
             family = self.model.name.partition("+")[0]  # what a site has learned makes no new incident of an old one
             identity = f"{self.sensor} {family} {kind.attack_class} {host} {suspect['first_seen']}"
@@ -86,7 +88,7 @@ class Reporter:
             dest_port=int(suspect["service"]) if proto in (TCP, UDP, SCTP) and _agreed(suspect, "service") else None,
             proto=None if proto is None else protocol_name(proto),
             connections=int(suspect["connections"]),
-            source_proven=bool(suspect["proven"]) and src_ip is not None,
+            source_proven=bool(suspect["proven"]) and can_be_proven,
             source_is_peer=bool(suspect["was_peer"]),
             source_only_answered=bool(suspect["only_answered"]),
             probability=round(probability, 4),

@@ -10,7 +10,7 @@ from sensor.connections.identity import copy_address, same_address
 from sensor.hosts.roles import actor_of, target_of, target_port
 from sensor.jit import Row, kernel
 from sensor.packet import ADDRESS
-from sensor.record import RECORD
+from sensor.record import RECORD, ConnState
 from sensor.recycling import RECYCLED
 
 CLEAR_MAJORITY = 0.8
@@ -93,7 +93,9 @@ def add_evidence(suspect: Row, record: Row, label: Row, odds: float) -> None:
     suspect.proto, suspect.proto_votes = vote(suspect.proto, suspect.proto_votes, np.int64(record.proto), weight)
     if record.handshake and (label.trust_tunnels or not record.tunnelled) and by_suspected_source:
         # Forged probes in a client's name must not be proven by that client's own, real connections.
-        suspect.proven |= label.needs_handshake or (record.src_bytes == 0 and not suspect.was_peer)
+        # A connect scan resets each connection unused. A client may be slow to speak, or close one in good order.
+        is_knock = record.conn_state == ConnState.RSTO and record.src_bytes == 0
+        suspect.proven |= label.needs_handshake or (is_knock and not suspect.was_peer)
 
 
 @kernel

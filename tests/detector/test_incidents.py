@@ -80,6 +80,18 @@ def test_a_flood_is_one_incident_and_hides_no_scan(records):
     }
 
 
+@pytest.mark.parametrize("ending", ["request", "close", "reset"])
+def test_a_real_client_does_not_prove_what_was_forged_in_its_name(records, ending):
+    talk = Talk(0.5, sport=50000, dport=8080).open()
+    if ending == "request":
+        talk.wait(3).client("PA", b"GET / HTTP/1.1\r\n\r\n")
+    talk = talk.client("RA") if ending == "reset" else talk.close()
+    flood = [tcp(number / 1000, "S", sport=1024 + number, dport=8080) for number in range(5000)]
+    for forged, is_proven in ((scan(5000), ending == "reset"), (flood, False)):
+        (incident,) = incidents(records(in_order(forged, talk.packets)))
+        assert (incident.src_ip, incident.source_proven) == (CLIENT, is_proven)
+
+
 def test_a_victims_replies_alone_accuse_nobody(records):
     assert not incidents(records([packet for packet in scan(1000, 0.05) if packet.src == SERVER]))
 
