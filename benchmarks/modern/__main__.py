@@ -62,7 +62,7 @@ def main():
         return
     fold_models = [fit(items, rows, options.seed, fold) for fold in range(FOLDS)]
     held_out = list(run_jobs(partial(outcomes_of, fold_models, baseline), items))
-    day = fresh_day(items, options.work, options.seed + 1)
+    day = fresh_day(items, options.work, options.seed + 1000)
     print_results(items, held_out, [score(each, SETTINGS, [day])[0] for each in (model, baseline)])
 
 

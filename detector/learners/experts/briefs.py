@@ -29,13 +29,13 @@ BRIEFS = {
     ),
     "syn-flood": Brief(
         {"half_open": 1, "target_half_opens_10s futile_rate": 20},
-        "target_half_opens_1s target_half_opens_10s half_opens_10s target_scanners_1m futile_rate",
+        "target_half_opens_1s target_half_opens_10s half_opens_10s target_failed_10s target_scanners_1m futile_rate",
         "dead_ports_1m",
     ),
     "packet-flood": Brief(
         {"futile_packets icmp stray_segment": 1, "target_futile_10s target_icmp_10s target_strays_10s": 50},
         """target_futile_1s target_futile_10s target_copies_1s target_copies_10s target_icmp_10s target_strays_10s
-        target_futile_kb_10s target_sources_10s target_scanners_1m refused""",
+        target_futile_kb_10s target_sources_10s target_failed_10s target_scanners_1m refused""",
         "half_open dead_ports_1m target_reflectors_10s",
     ),
     "reflection": Brief(
@@ -49,8 +49,8 @@ BRIEFS = {
         "failed_logins_1m brief_logins_1h stalled_1m",
     ),
     "slow-http": Brief(
-        {"open_seconds": 5, "stalled_1m held_1m": 6},
-        "stalled_1m held_1m target_stalled_1m request_unfinished dripping window_shut",
+        {"open_seconds": 5, "stalled_1m": 4},
+        "stalled_1m target_stalled_1m request_unfinished dripping window_shut",
     ),
     "bad-fragments": Brief({"wrong_fragment": 1}, "wrong_fragment target_bad_fragments_1m"),
     "password-guessing": Brief(
