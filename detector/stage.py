@@ -59,15 +59,21 @@ class Detector:
 
     def finish(self) -> list[Incident]:
         """Close every incident."""
-        self._close_from(0)
+        self._close_where(self._suspects[1]["pinned"].copy())
         return self._take_reports()
 
     def reconfigure(self, model: Model, settings: Settings) -> None:
-        """Open incidents and evidence go on as far as the two models' labels agree. A site only adds some."""
-        same_weighing = model.is_kdd == self._model.is_kdd
+        """Open incidents and evidence go on as far as the two models' labels agree. A site only adds some.
+
+        An incident that the new model rules out ends, or a real attack by its host would vanish into a false alarm.
+        """
+        suspects, same_weighing = self._suspects[1], model.is_kdd == self._model.is_kdd
         shared = sum(takewhile(bool, map(eq, model.labels, self._model.labels))) if same_weighing else 0
-        self._close_from(shared)
-        self._suspects[1]["records"][self._suspects[1]["label"] >= shared] = 0
+        ending = suspects["label"] >= shared
+        if slots := [slot for slot in self._cases if not ending[slot]]:
+            ending[slots] = model.score(suspects["witness"][slots])[range(len(slots)), suspects["label"][slots]] == 0
+        self._close_where(ending)
+        suspects["records"][ending] = 0
         self._hits = Counter(self._rule_hits())
         self._configure(model, settings)
 
@@ -182,9 +188,8 @@ class Detector:
         self._state["room"][0, case.suspect["alert_class"][0]] += 1
         case.suspect["pinned"], case.suspect["records"] = False, 0
 
-    def _close_from(self, label: int) -> None:
-        """Close the incidents of this label and all later ones."""
-        ending = self._suspects[1]["label"] >= label
+    def _close_where(self, ending: Array) -> None:
+        """`ending` has a truth for each suspect."""
         for _, _, slot in sorted(self._agenda):
             if ending[slot] and slot in self._waiting:
                 self._decide_anomaly(slot)

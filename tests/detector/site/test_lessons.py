@@ -74,6 +74,17 @@ def test_an_open_incident_goes_on_when_a_site_comes_or_goes(pupil):
     assert closed == [("anomaly", False), ("port-scan", True)]
 
 
+def test_a_lesson_ends_its_incident_so_that_a_real_attack_is_a_new_one(pupil):
+    detector = Detector(SiteModel.over(pupil.base, pupil.version), load_settings())
+    records = pupil.records(in_order(port_checks(40), port_checks(1000, start=300)))
+    is_chore = records["time"] - records["time"][0] < 200 * 10**9
+    chore = detector.process(records[is_chore], 0)[0]
+    pupil.retrain(false=pupil.alerts(port_checks(40)))
+    detector.reconfigure(SiteModel.over(pupil.base, pupil.version), load_settings())
+    reports = detector.process(records[~is_chore], 0) + detector.finish()
+    assert [each.key == chore.key for each in reports if each.state == "closed"] == [True, False]
+
+
 def test_lessons_outlive_their_marks_and_learning_twice_gains_nothing(pupil):
     marked = pupil.alerts(port_checks(40))
     pupil.retrain(false=marked)
