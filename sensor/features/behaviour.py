@@ -88,7 +88,7 @@ TARGET = (
     *_shares(
         "target_unasked", "10s", "Their share, beside its own requests", "{} of the traffic of {dest} was unasked"
     ),
-    *_counts("target_scanners", "1m", "Sources that failed on three ports", "{} sources tried several ports on {dest}"),
+    Feature("target_sprayed", "bool", "In a minute, 20 sources failed on 3 ports.", "a crowd sprayed {dest}'s ports"),
     *_counts("target_copies", "1s 10s", "Futile packets with nothing new", "{dest} received {} useless packets"),
     *_counts("target_futile", "1s 10s", "Packets that got nowhere", "{dest} received {} futile packets"),
     *_counts("target_futile_kb", "10s", "Their payload in kB", "{dest} received {} kB that it did not answer"),

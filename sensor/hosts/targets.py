@@ -9,7 +9,7 @@ CROWD = 2000
 """So many sources of futile traffic within 10 s are taken to be forged."""
 
 STRANGERS_PER_ROW = 5
-SEVERAL_PORTS = 3
+SEVERAL_PORTS, MANY_SCANNERS = 3, 20
 
 
 @kernel
@@ -74,7 +74,7 @@ def report_target(target: Row, record: Row) -> None:
 def count_scanners(target: Row, pair: Row, dead_before: float, record: Row) -> None:
     """A flood that scatters over ports makes each of its sources look like a scanner."""
     target.minute.scanners += dead_before < SEVERAL_PORTS <= pair.minute.dead
-    record.target_scanners_1m = target.minute.scanners
+    record.target_sprayed = target.minute.scanners >= MANY_SCANNERS
 
 
 @kernel

@@ -154,3 +154,9 @@ def test_a_flood_inside_one_connection_is_not_blamed_on_the_victims_other_sender
     reports = [udp(n / 4, "203.0.113.5", sport=41000 + n, dport=8125, data=b"%d" % n) for n in range(60)]
     (incident,) = incidents(records(in_order(flood, reports)))
     assert (incident.kind, incident.src_ip, incident.dest_port) == ("packet-flood", CLIENT, 9999)
+
+
+def test_several_scanners_of_one_host_are_each_named(records):
+    sources = [f"203.0.113.{number}" for number in range(8)]
+    found = incidents(records(in_order(*(scan(200, client=src, start=1.5 * n) for n, src in enumerate(sources)))))
+    assert [(incident.kind, incident.src_ip) for incident in found] == [("port-scan", src) for src in sources]

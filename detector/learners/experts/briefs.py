@@ -19,7 +19,7 @@ BRIEFS = {
         {"dead_ports_1d source_odd_1h": 3},
         """dead_ports_1m dead_ports_1h dead_ports_1d dead_port_share_1d source_failed_1m source_odd_1h odd_probe
         refused""",
-        "repeats_10s target_scanners_1m bulky",
+        "repeats_10s target_sprayed bulky",
     ),
     "sweep": Brief(
         {"dead_hosts_1d": 4},
@@ -29,13 +29,13 @@ BRIEFS = {
     ),
     "syn-flood": Brief(
         {"half_open": 1, "target_half_opens_10s futile_rate": 20},
-        "target_half_opens_1s target_half_opens_10s half_opens_10s target_failed_10s target_scanners_1m futile_rate",
+        "target_half_opens_1s target_half_opens_10s half_opens_10s target_failed_10s target_sprayed futile_rate",
         "dead_ports_1m",
     ),
     "packet-flood": Brief(
         {"futile_packets icmp stray_segment": 1, "target_futile_10s target_icmp_10s target_strays_10s": 50},
         """target_futile_1s target_futile_10s target_copies_1s target_copies_10s target_icmp_10s target_strays_10s
-        target_futile_kb_10s target_sources_10s target_failed_10s target_scanners_1m refused""",
+        target_futile_kb_10s target_sources_10s target_failed_10s target_sprayed refused""",
         "half_open dead_ports_1m target_reflectors_10s",
     ),
     "reflection": Brief(
