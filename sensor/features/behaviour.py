@@ -82,7 +82,9 @@ TARGET = (
     *_counts("target_attempts", "1s 10s", "Connections to the target", "{dest} received {} connections"),
     *_counts("target_sources", "10s", "Sources whose attempts failed", "{} sources sent {dest} futile traffic"),
     *_shares("target_failed", "10s", "Share of them that failed", "{} of the connections to {dest} came to nothing"),
-    *_counts("target_half_opens", "1s 10s", "Half-open connections", "{dest} was left with {} half-open connections"),
+    *_counts(
+        "target_half_opens", "1s 10s", "Half-opens, not of a scan", "{dest} was left with {} half-open connections"
+    ),
     *_counts("target_unsolicited", "1s 10s", "Replies to nothing", "{dest} received {} replies it never asked for"),
     *_counts("target_reflectors", "10s", "Sources of such replies", "unasked replies came from {} hosts"),
     *_shares(
@@ -92,7 +94,7 @@ TARGET = (
     *_counts("target_copies", "1s 10s", "Futile packets with nothing new", "{dest} received {} useless packets"),
     *_counts("target_futile", "1s 10s", "Packets that got nowhere", "{dest} received {} futile packets"),
     *_counts("target_futile_kb", "10s", "Their payload in kB", "{dest} received {} kB that it did not answer"),
-    *_counts("target_strays", "10s", "Stray TCP segments", "{dest} received {} packets of no connection"),
+    *_counts("target_strays", "10s", "Stray segments, not of a scan", "{dest} received {} packets of no connection"),
     *_counts("target_icmp", "10s", "ICMP messages", "{dest} received {} ICMP messages"),
     *_counts("target_requests", "10s", "HTTP requests", "{dest} received {} requests"),
     *_counts("target_stalled", "1m", "Stalled exchanges", "{dest} had {} exchanges stalled"),

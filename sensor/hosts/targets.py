@@ -29,6 +29,8 @@ def is_lost_in_crowd(target: Row, record: Row, service: int) -> bool:
 
 @kernel
 def tally_target(target: Row, pair: Row, record: Row, news: Row) -> None:
+    # A scan's probes are no load on any one service. Counted, they would make a flood of whoever comes next.
+    is_load = pair.minute.dead < SEVERAL_PORTS or record.time >= pair.minute.ends or is_sprayed(target)
     copies = record.copy_rate
     if news.failed + news.unsolicited and record.proto != TCP:
         copies += record.payload_mark == target.last_mark
@@ -38,13 +40,13 @@ def tally_target(target: Row, pair: Row, record: Row, news: Row) -> None:
         span.attempts += news.attempt
         span.failed += news.failed + news.unsolicited
         span.sources += news.failed * is_new_in(span, length, pair.last_failed)
-        span.half_open += news.half_open
+        span.half_open += news.half_open * is_load
         span.unsolicited += news.unsolicited
         span.reflectors += news.unsolicited * is_new_in(span, length, pair.last_unsolicited)
         span.futile += record.futile_rate
         span.copies += copies
         span.futile_kb += news.futile_kb
-        span.strays += news.attempt * record.stray_segment
+        span.strays += news.attempt * record.stray_segment * is_load
         span.icmp += news.attempt * record.icmp
         span.requests += news.requests
         span.stalled += news.stalled
@@ -74,7 +76,12 @@ def report_target(target: Row, record: Row) -> None:
 def count_scanners(target: Row, pair: Row, dead_before: float, record: Row) -> None:
     """A flood that scatters over ports makes each of its sources look like a scanner."""
     target.minute.scanners += dead_before < SEVERAL_PORTS <= pair.minute.dead
-    record.target_sprayed = target.minute.scanners >= MANY_SCANNERS
+    record.target_sprayed = is_sprayed(target)
+
+
+@kernel
+def is_sprayed(target: Row) -> bool:
+    return target.minute.scanners >= MANY_SCANNERS
 
 
 @kernel
