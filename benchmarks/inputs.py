@@ -117,6 +117,7 @@ def main() -> None:
     measure(commands["pcap"])
     print_table(f"{packets:,} mixed packets", interleaved(commands, arguments.rounds), "pcap")
     sizes = {f"{name}, {size:,}": shaped(folder, name, size) for name in SHAPES for size in (packets // 10, packets)}
+    sizes |= {f"mixed, {size:,}": traffic.mixed(folder, size) for size in (packets // 10, packets)}
     for path in sizes.values():
         warm(path)
     usages = interleaved({name: replay(path) for name, path in sizes.items()}, arguments.rounds)
