@@ -71,7 +71,7 @@ def _fill(
         tally_target(target, pair, record, news)
         report_target(target, record)
         if record.unsolicited:
-            report_unasked(target, peek(sources, mix_address(seed, target_of(record))), record)
+            report_unasked(target, peek(sources, source_key(seed, target_of(record))), record)
         else:
             reach, path = row_for(reaches, key.reach, remember), row_for(paths, key.path, remember)
             source = row_for(sources, key.source, remember)
@@ -86,13 +86,23 @@ def _fill(
 
 
 @kernel
+def source_key(seed: int, host: Row) -> int:
+    return mix_address(seed, host)
+
+
+@kernel
+def target_key(seed: int, host: Row) -> int:
+    return mix_address(seed + 1, host)
+
+
+@kernel
 def make_keys(seed: int, record: Row, keys: Row) -> None:
     port = target_port(record)
     if record.proto == UDP and TRACEROUTE_FIRST <= port <= TRACEROUTE_LAST:
         port = TRACEROUTE_FIRST  # one service, which numbers its probes by port
     keys.service = np.int64(record.proto) << 16 | port
-    keys.source = mix_address(seed, actor_of(record))
-    keys.target = mix_address(seed + 1, target_of(record))
+    keys.source = source_key(seed, actor_of(record))
+    keys.target = target_key(seed, target_of(record))
     keys.pair = mix(keys.source, keys.target)
     keys.reach = mix(keys.source, keys.service)
     keys.path = mix(keys.pair, keys.service)
@@ -101,7 +111,7 @@ def make_keys(seed: int, record: Row, keys: Row) -> None:
 @kernel
 def was_called(seed: int, pairs: Table, record: Row) -> bool:
     """Has the target itself lately tried to reach the one who acts here?"""
-    key = mix(mix_address(seed, target_of(record)), mix_address(seed + 1, actor_of(record)))
+    key = mix(source_key(seed, target_of(record)), target_key(seed, actor_of(record)))
     return record.wrong_fragment == 0 and record.time < peek(pairs, key).hour.ends
 
 

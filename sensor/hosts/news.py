@@ -36,9 +36,8 @@ def read_news(record: Row, progress: Array, news: Row) -> None:
     if record.handshake and record.open_seconds >= HELD_SECONDS:
         if payload < LITTLE_BYTES and not told.held:
             news.held = told.held = 1
-        if (
-            record.window_shut or (record.request_unfinished + record.dripping and payload < LITTLE_BYTES)
-        ) and not told.stalled:
+        slow_request = record.request_unfinished + record.dripping and payload < LITTLE_BYTES
+        if (record.window_shut or slow_request) and not told.stalled:
             news.stalled = told.stalled = 1
     over = record.final or record.open_seconds == 0
     spoke = record.handshake or record.login_attempts
